@@ -1,0 +1,79 @@
+# build-aux/list-sources writes sources.am from the files in the tree. It also includes every
+# fragment called build.am, for what is built apart from the lists here.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/components/common/include \
+	-iquote $(srcdir) -DCW_LIBDIR='"$(libdir)"' $(DEPS_CFLAGS) $(TRACE_CFLAGS)
+AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) -Wstrict-prototypes \
+	-Wmissing-prototypes
+AM_LDFLAGS = -Wl,--as-needed
+LDADD = $(DEPS_LIBS) $(TRACE_LIBS) -ldl -lm
+
+# Shipped files lie in one folder, LIBDIR/corewire. In the build tree it is uninstalled/.
+homedir = $(pkglibdir)
+moduledir = $(homedir)/modules
+shareddir = $(libdir)
+
+bin_PROGRAMS = corewire corewire-mca
+shared_PROGRAMS = libcorewire.so.1 libcorewire-components.so.1
+module_PROGRAMS =
+check_PROGRAMS = unit-tests
+nobase_dist_home_DATA = $(shipped_files)
+pkginclude_HEADERS = $(public_headers)
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = corewire.pc
+BUILT_SOURCES =
+CLEANFILES = builtins.c commands.c
+EXTRA_DIST = $(other_files)
+
+include $(srcdir)/sources.am
+
+libcorewire_so_1_SOURCES = $(framework_sources)
+libcorewire_so_1_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-soname,libcorewire.so.1 -Wl,-Bsymbolic-functions
+libcorewire_components_so_1_SOURCES = $(component_sources)
+nodist_libcorewire_components_so_1_SOURCES = builtins.c
+libcorewire_components_so_1_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-Bsymbolic-functions \
+	-Wl,-soname,libcorewire-components.so.1 -Wl,-rpath,'$$ORIGIN'
+libcorewire_components_so_1_LDADD = libcorewire.so.1 $(LDADD)
+
+# The commands hold their own copy of both libraries, which starts sooner, and export it to plug-ins.
+library_sources = $(framework_sources) $(component_sources)
+corewire_SOURCES = $(command_sources) $(cli_sources) $(library_sources)
+nodist_corewire_SOURCES = builtins.c commands.c
+corewire_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+corewire_mca_SOURCES = $(mca_sources) $(cli_sources) $(library_sources)
+nodist_corewire_mca_SOURCES = builtins.c
+corewire_mca_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+unit_tests_SOURCES = $(unit_test_sources) $(library_sources)
+nodist_unit_tests_SOURCES = builtins.c
+unit_tests_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+unit_tests_LDADD = $(CUNIT_LIBS) $(LDADD)
+
+builtins.c: $(component_sources) build-aux/list-table Makefile
+	$(AM_V_GEN)$(srcdir)/build-aux/list-table types $(filter %.c,$^) >$@.new && mv $@.new $@
+commands.c: $(command_sources) build-aux/list-table Makefile
+	$(AM_V_GEN)$(srcdir)/build-aux/list-table commands $(filter %.c,$^) >$@.new && mv $@.new $@
+
+all-local:
+	@$(MKDIR_P) uninstalled
+	@for folder in configs templates; do ln -sfn "$(abs_srcdir)/$$folder" "uninstalled/$$folder"; done
+	@ln -sfn ../modules uninstalled/modules
+
+install-data-hook:
+	cd "$(DESTDIR)$(libdir)" && for name in libcorewire libcorewire-components; do \
+		ln -sf $$name.so.1 $$name.so; done
+
+uninstall-hook:
+	cd "$(DESTDIR)$(libdir)" && rm -f libcorewire.so libcorewire-components.so
+
+clean-local:
+	rm -rf uninstalled
+
+check-local: $(check_PROGRAMS)
+	./unit-tests
+	COREWIRE_BUILD="$(abs_builddir)" PYTHONDONTWRITEBYTECODE=1 \
+		pytest-3 -q -rs -p no:cacheprovider "$(abs_srcdir)/tests/end-to-end"
+
+bench: all
+	COREWIRE_BUILD="$(abs_builddir)" "$(srcdir)/tests/bench/run" $(BENCH)
+
+.PHONY: bench

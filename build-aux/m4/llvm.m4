@@ -1,0 +1,1 @@
+AC_DEFUN([CW_CHECK_LLVM], [])

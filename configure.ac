@@ -1,0 +1,25 @@
+AC_INIT([corewire], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux/auto])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax no-define -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O2 -g}" "${CXXFLAGS=-O2}"
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_LN_S
+
+PKG_CHECK_MODULES([DEPS], [inih jansson libevent_core])
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([without CUnit, make check cannot run])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+WARNINGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla"
+WARNINGS="$WARNINGS -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+CW_CHECK_LLVM
+CW_CHECK_TRACES
+
+AC_CONFIG_FILES([Makefile corewire.pc:build-aux/corewire.pc.in])
+AC_OUTPUT

@@ -1,0 +1,160 @@
+/* Simulated time, events and ports. The hot paths are inline, so a plug-in is as fast as a
+ * built-in. */
+#ifndef COREWIRE_KERNEL_H
+#define COREWIRE_KERNEL_H
+
+#include <corewire/base.h>
+
+CW_BEGIN_DECLS
+
+typedef uint64_t cw_cycle;
+#define CW_NEVER UINT64_MAX
+
+/* The order of work within a cycle. In each phase, messages run in the order sent, then timers. */
+typedef enum cw_phase {
+    CW_RETIRE,
+    CW_RELEASE,
+    CW_COMPLETE,
+    CW_PROMOTE,
+    CW_ISSUE,
+    CW_DISPATCH,
+    CW_FETCH,
+    CW_SAMPLE,
+    CW_PHASES
+} cw_phase;
+
+/* Two words, passed in registers. The port's message type says what they mean. */
+typedef struct cw_msg {
+    void *data;
+    uint64_t value;
+} cw_msg;
+
+static inline cw_msg cw_msg_of(const void *data, uint64_t value) {
+    cw_msg msg = {(void *)(uintptr_t)data, value};
+    return msg;
+}
+
+typedef struct cw_msg_type {
+    const char *name, *help;
+    /* If not 0, `data` points to this many bytes that last only for the call. A wire with
+     * latency copies them. */
+    size_t payload;
+    /* For a message that can go stale on a wire with latency. `hold` writes what must wait into
+     * the `held_size(msg)` bytes at `held`; `deliver` mends `msg` from them, or drops it. */
+    size_t (*held_size)(cw_msg msg);
+    void (*hold)(cw_msg msg, void *held);
+    bool (*deliver)(cw_msg *msg, void *held);
+} cw_msg_type;
+
+typedef void cw_handler(void *self, cw_msg msg);
+
+/* ---- The event queue. Its fields belong to the kernel, but for reading `now` and `phase`. ---- */
+
+enum { CW_WHEEL = 64, CW_SLOTS = 2 * CW_PHASES };
+
+typedef struct cw_event {
+    struct cw_event *next;
+    cw_handler *handler;
+    void *self;
+    cw_msg msg;
+} cw_event;
+
+typedef struct cw_slot {
+    cw_event *first, *last;
+} cw_slot;
+
+typedef struct cw_kernel {
+    cw_cycle now;
+    cw_phase phase;
+    cw_event *spare;
+    uint32_t busy_slots[CW_WHEEL];
+    cw_slot wheel[CW_WHEEL][CW_SLOTS];
+    struct cw_kernel_rest *rest;
+} cw_kernel;
+
+void cw_kernel_post_slowly(cw_kernel *kernel, cw_cycle cycle, unsigned slot, cw_handler *handler,
+                           void *self, cw_msg msg);
+
+static inline void cw_kernel_post(cw_kernel *kernel, cw_cycle cycle, unsigned slot,
+                                  cw_handler *handler, void *self, cw_msg msg) {
+    cw_event *event = kernel->spare;
+    if (CW_UNLIKELY(cycle - kernel->now >= CW_WHEEL || !event)) {
+        cw_kernel_post_slowly(kernel, cycle, slot, handler, self, msg);
+        return;
+    }
+    kernel->spare = event->next;
+    event->next = NULL;
+    event->handler = handler;
+    event->self = self;
+    event->msg = msg;
+    cw_slot *queue = &kernel->wheel[cycle % CW_WHEEL][slot];
+    queue->last->next = event;
+    queue->last = event;
+    kernel->busy_slots[cycle % CW_WHEEL] |= 1U << slot;
+}
+
+/* The first cycle in which `phase` is not yet over. */
+static inline cw_cycle cw_soonest(const cw_kernel *kernel, cw_phase phase) {
+    return kernel->now + (phase < kernel->phase);
+}
+
+/* Calls `handler` at that time. A time that has passed stops the run with an error. */
+static inline void cw_at(cw_kernel *kernel, cw_cycle cycle, cw_phase phase, cw_handler *handler,
+                         void *self, cw_msg msg) {
+    cw_kernel_post(kernel, cycle, 2U * phase, handler, self, msg);
+}
+
+/* A component's own turn in a phase. It is set for one cycle at a time, and the earliest request
+ * wins, so whoever wakes must ask again for any later work. */
+typedef struct cw_timer {
+    cw_cycle due;
+    void (*fire)(void *self);
+    void *self;
+    cw_kernel *kernel;
+    cw_phase phase;
+} cw_timer;
+
+/* Fires in `cycle`, which is no earlier than cw_soonest, unless it is set to fire by then. */
+static inline void cw_wake_at(cw_timer *timer, cw_cycle cycle) {
+    if (cycle < timer->due) {
+        timer->due = cycle;
+        cw_kernel_post(timer->kernel, cycle, 2U * timer->phase + 1, NULL, timer,
+                       cw_msg_of(NULL, 0));
+    }
+}
+
+static inline void cw_wake(cw_timer *timer) {
+    cw_wake_at(timer, cw_soonest(timer->kernel, timer->phase));
+}
+
+/* ---- Output ports ---- */
+
+typedef struct cw_link {
+    cw_handler *handler;
+    void *self;
+} cw_link;
+
+/* Filled in just before `start`. Wires go in the order of their receivers' names. */
+typedef struct cw_out {
+    const cw_link *links, *end;
+    struct cw_component *const *peers; /* the receiver of each link */
+} cw_out;
+
+static inline size_t cw_wires(const cw_out *out) { return (size_t)(out->end - out->links); }
+static inline bool cw_wired(const cw_out *out) { return out->links != out->end; }
+
+/* A wire without latency calls its receiver now. One with latency delivers that many cycles later,
+ * in the phase of sending. */
+static inline void cw_send(const cw_out *out, cw_msg msg) {
+    for (const cw_link *link = out->links; link != out->end; link++) {
+        link->handler(link->self, msg);
+    }
+}
+
+/* Sends along one wire only, such as the one back to a requester. */
+static inline void cw_send_to(const cw_out *out, size_t wire, cw_msg msg) {
+    out->links[wire].handler(out->links[wire].self, msg);
+}
+
+CW_END_DECLS
+#endif

@@ -1,0 +1,22 @@
+import os
+import subprocess
+
+import pytest
+from harness import BUILD
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """An installed copy, as the environment of a user who has it on PATH and PKG_CONFIG_PATH."""
+    prefix = tmp_path_factory.mktemp("prefix")
+    subprocess.run(["make", "-s", "-C", BUILD, "install", f"prefix={prefix}"], check=True,
+                   stdout=subprocess.DEVNULL)
+    pc = prefix / "lib/pkgconfig/corewire.pc"
+    pc.write_text(f"prefix={prefix}\n" + pc.read_text().split("\n", 1)[1])
+    return {**os.environ, "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+            "PKG_CONFIG_PATH": str(pc.parent)}
