@@ -1,0 +1,76 @@
+/* The messages of the memory system. Two wires join a requester to the level below it:
+ *
+ *   fetch.request = l1i.request      cw_request_msg: accesses, write-backs, answers to snoops
+ *   l1i.response = fetch.response    cw_response_msg: one for each access, and snoops
+ *
+ * Snoops share the wire of the responses, so that neither can overtake the other. A level takes any
+ * number of requests, answers when the access has performed, and may answer out of order. */
+#ifndef COREWIRE_MEMORY_H
+#define COREWIRE_MEMORY_H
+
+#include <corewire/instr.h>
+
+CW_BEGIN_DECLS
+
+typedef enum cw_access_op {
+    /* Requests, which come back as their own responses. */
+    CW_ACCESS_FETCH,     /* instructions, which are not kept coherent */
+    CW_ACCESS_READ,      /* data, for a shared copy */
+    CW_ACCESS_WRITE,     /* a store or an atomic, performed by the first level that it reaches */
+    CW_ACCESS_OWN,       /* the line with the right to write it */
+    CW_ACCESS_TRANSLATE, /* between TLBs, and the reads of a page walk */
+    /* Requests that get no response. */
+    CW_ACCESS_WRITE_BACK,
+    CW_ACCESS_SNOOPED, /* the answer to a snoop */
+    /* Snoops, which only those get who have sent a request with `snoops` or `watches`. */
+    CW_ACCESS_INVALIDATE,
+    CW_ACCESS_DOWNGRADE
+} cw_access_op;
+
+typedef struct cw_datum cw_datum; /* see corewire/values.h */
+
+/* Zero is the default of every field but `address` and `from`. */
+typedef struct cw_access {
+    uint64_t address;
+    uint64_t pc;                /* of the instruction behind it, for prefetchers */
+    uint64_t token;             /* the requester's own; the response has it unchanged */
+    const cw_component *from;   /* the requester, to which the response goes */
+    const cw_component *server; /* in a response: the level that had the data */
+    cw_datum *data;             /* NULL unless the run has values */
+    uint32_t size;              /* in bytes, within one line; of a snoop, the line's */
+    uint8_t op;                 /* a cw_access_op */
+    uint8_t depth;              /* in a response: how many levels missed */
+    bool prefetch : 1;          /* nothing waits for it */
+    bool snoops : 1;            /* the requester keeps a copy, and answers snoops */
+    bool watches : 1;           /* it wants to hear of invalidations, and does not answer */
+    bool exclusive : 1;         /* in a response: no other core has a copy */
+    bool dirty : 1;             /* in an answer to a snoop: `data` is newer than the level's */
+    bool remote : 1;            /* in a response: another core had to give the line up */
+} cw_access;
+
+/* `data` is a cw_access. Caches respond in phase CW_RELEASE, and never within the request's call.
+ */
+extern const cw_msg_type cw_request_msg, cw_response_msg;
+
+static inline const cw_access *cw_access_of(cw_msg msg) { return (const cw_access *)msg.data; }
+
+static inline void cw_send_access(const cw_out *out, const cw_access *access) {
+    cw_send(out, cw_msg_of(access, 0));
+}
+
+/* Sends `access` along the wire of `response` that leads to its requester. Without such a wire, it
+ * ends the run with an error. */
+void cw_respond(cw_component *self, const cw_out *response, const cw_access *access);
+
+/* The load/store unit's output `served`, for a CW_TAP: a load has its data. A load that is
+ * replayed is reported each time. `data` is a cw_served. */
+extern const cw_msg_type cw_served_msg;
+typedef struct cw_served {
+    const cw_instr *instr;
+    const cw_component *server; /* a cache, the memory, or the unit itself if a store forwarded */
+    unsigned depth;             /* how many levels missed */
+    unsigned cycles;            /* since it issued */
+} cw_served;
+
+CW_END_DECLS
+#endif

@@ -1,0 +1,28 @@
+/* The message types of corewire/memory.h and corewire/values.h. */
+#include <corewire/values.h>
+
+const cw_msg_type cw_request_msg = {.name = "memory request",
+                                    .help = "an access, a write-back or the answer to a snoop",
+                                    .payload = sizeof(cw_access)};
+const cw_msg_type cw_response_msg = {.name = "memory response",
+                                     .help = "an access that has performed, or a snoop",
+                                     .payload = sizeof(cw_access)};
+const cw_msg_type cw_served_msg = {.name = "served load",
+                                   .help = "which level served a load, and how long it took",
+                                   .payload = sizeof(cw_served)};
+const cw_msg_type cw_evaluate_msg = {.name = "evaluation",
+                                     .help = "asks for the address and data of an access"};
+const cw_msg_type cw_performed_msg = {.name = "performed access",
+                                      .help = "what an access read and wrote",
+                                      .payload = sizeof(cw_performed)};
+
+void cw_respond(cw_component *self, const cw_out *response, const cw_access *access) {
+    for (size_t wire = 0; wire < cw_wires(response); wire++) {
+        if (response->peers[wire] == access->from) {
+            cw_send_to(response, wire, cw_msg_of(access, 0));
+            return;
+        }
+    }
+    cw_refuse(self, NULL, "%s has a request from %s but no way to answer; wire %s.response to it",
+              self->name, access->from->name, self->name);
+}
