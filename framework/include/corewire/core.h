@@ -55,7 +55,8 @@ typedef struct cw_pool {
     cw_cycle since;
 } cw_pool;
 
-/* From `init`. The model sends the first credits. False if there are too many pools. */
+/* From `init`. The model sends the first credits, and a pool of CW_CAUSE_ROB needs no cw_hold.
+ * False if there are too many pools. */
 bool cw_pool_add(cw_component *self, cw_pool *pool);
 /* From `learn`. `need` is capped at the pool's size. */
 void cw_pool_claim(const cw_pool *pool, cw_desc *desc, unsigned need, unsigned take);
@@ -98,6 +99,9 @@ static inline void cw_pool_release(cw_pool *pool, uint64_t entries) {
     pool->used -= entries;
     cw_pool_refund(pool, entries);
 }
+
+/* Gives back what the squashed instructions took. Those before `arrived` had reached the owner. */
+void cw_pool_flush(cw_pool *pool, const cw_flush *flush, uint64_t arrived);
 
 /* What a register file says of itself in `init`. */
 typedef struct cw_register_file {
@@ -195,6 +199,8 @@ void cw_instr_print(const cw_instr *instr, FILE *out);
 
 /* From `init`: the run lasts until it calls cw_core_done. With `input`, the core gets a stream. */
 void cw_core_drive(cw_component *self, bool input);
+/* From `init`, for a driver that describes instructions itself, which it may do from `prepare`. */
+void cw_core_set_isa(cw_core *core, const cw_isa *isa);
 /* Fills `records` from a stream without a loop, honouring --skip, --warmup and --max. Returns 0 at
  * the end, and on an error, which also ends the run. */
 size_t cw_core_read(cw_core *core, cw_record *records, size_t room);

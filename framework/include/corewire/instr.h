@@ -103,7 +103,7 @@ struct cw_desc {
     void **notes;
 
     uint32_t id;                         /* its place in cw_core.descs */
-    uint16_t rob_slots, scheduler_slots; /* 0: one for each micro-op, and one, respectively */
+    uint16_t rob_slots, scheduler_slots; /* if left 0: one for each micro-op, and one */
     const char *opcode, *mnemonic;       /* what [op] patterns match; either may be NULL */
     const char *kind;                    /* what [kind] sections match: "int_alu", "load", ... */
     const char *fence;                   /* its name in an ordering table, if it is one */
@@ -133,11 +133,13 @@ typedef struct cw_instr cw_instr;
 /* An operand that comes from an instruction in flight, or one just retired. */
 typedef struct cw_dep {
     cw_instr *producer;
-    int32_t delay;   /* from the producer's wake-up until the reader may issue; may be negative */
-    uint8_t write;   /* in the producer's desc->writes */
-    uint8_t operand; /* in the reader's desc->reads, or in its desc->writes if `partial` */
-    bool partial;    /* a write that merges into the producer's register */
-    bool late;       /* it waits for the producer's CW_WAKE_LATE */
+    int32_t delay;    /* from the producer's wake-up until the reader may issue; may be negative */
+    uint8_t write;    /* in the producer's desc->writes */
+    uint8_t operand;  /* in the reader's desc->reads, or in its desc->writes if `partial` */
+    bool partial : 1; /* a write that merges into the producer's register */
+    bool late : 1;    /* it waits for the producer's CW_WAKE_LATE */
+    bool retired : 1; /* the producer was retired, so `delay` rests on its whole latency */
+    bool lingers : 1; /* `delay` outlasts the producer, and stands still from its completion */
 } cw_dep;
 
 /* An instruction in flight. Each field has one writer, and is read only after that writer's
@@ -172,6 +174,9 @@ static inline cw_instr *cw_msg_instr(cw_msg msg, size_t at) { return ((cw_instr 
 /* The latencies of some writes of the instruction at `data` start now; `value` says which. */
 extern const cw_msg_type cw_wakeup_msg;
 enum { CW_WAKE_EARLY, CW_WAKE_LATE }; /* late: the from_memory writes of a CW_DEFERRED one */
+
+/* The instruction at `data` takes at least `value` cycles. */
+extern const cw_msg_type cw_duration_msg;
 
 /* `value` more entries are free in the cw_pool at `data`. */
 extern const cw_msg_type cw_credit_msg;

@@ -60,7 +60,7 @@ typedef struct cw_event {
 } cw_event;
 
 typedef struct cw_slot {
-    cw_event *first, *last;
+    cw_event *first, **tail;
 } cw_slot;
 
 typedef struct cw_kernel {
@@ -88,8 +88,8 @@ static inline void cw_kernel_post(cw_kernel *kernel, cw_cycle cycle, unsigned sl
     event->self = self;
     event->msg = msg;
     cw_slot *queue = &kernel->wheel[cycle % CW_WHEEL][slot];
-    queue->last->next = event;
-    queue->last = event;
+    *queue->tail = event;
+    queue->tail = &event->next;
     kernel->busy_slots[cycle % CW_WHEEL] |= 1U << slot;
 }
 

@@ -35,7 +35,8 @@ typedef struct cw_grants {
     cw_grant at[CW_MAX_USES];
 } cw_grants;
 
-/* `data` is a cw_stall. It is sent when the stall ends or changes, or when counters are settled. */
+/* `data` is a cw_stall. It is sent with no cycles when a stall begins, and with those that have
+ * passed when it is tested again or when counters are settled. */
 extern const cw_msg_type cw_stall_msg;
 typedef struct cw_stall {
     const cw_instr *instr;

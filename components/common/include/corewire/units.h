@@ -1,0 +1,125 @@
+/* Functional units: which are free, whether an instruction fits, and which instances it takes.
+ * Both pipelines use this, and a view can keep a copy of its own. */
+#ifndef COREWIRE_UNITS_H
+#define COREWIRE_UNITS_H
+
+#include <corewire/events.h>
+
+CW_BEGIN_DECLS
+
+/* Shares work among a group's members, or a unit's instances, from the highest down. */
+typedef struct cw_rotor {
+    uint64_t all, turn, skip;
+} cw_rotor;
+
+/* A use that asks for more than one free plain unit does. */
+typedef struct cw_unit_test {
+    uint64_t among;   /* members of a group, or else instances */
+    uint64_t members; /* what is to blame */
+    unsigned demand;
+    bool group;
+} cw_unit_test;
+
+/* What a list of uses asks for. Equal lists share one plan, and plans are numbered from 0. */
+typedef struct cw_unit_plan {
+    uint64_t plain;     /* units that must have a free instance */
+    uint64_t touched;   /* groups that must not be reserved */
+    uint64_t instances; /* all that it might take */
+    const cw_unit_test *tests, *tests_end;
+    const cw_use *uses;
+    unsigned use_count, number;
+    bool overlaps;
+    bool crowded; /* it would not fit an idle core, so its uses may follow one another on a unit */
+    bool timed;   /* it has a late use, or a unit with a reservation table */
+    bool careful; /* any of the three */
+} cw_unit_plan;
+
+typedef struct cw_units {
+    uint64_t free;      /* instances */
+    uint64_t available; /* plain units with a free instance */
+    uint64_t reserved;  /* groups */
+    uint64_t brief,
+        brief_units;            /* instances that were taken for just this cycle, and their units */
+    uint64_t lasting;           /* instances that were taken for longer */
+    uint64_t booked;            /* instances with anything in `future` */
+    cw_cycle now, next_release; /* the latter of `lasting` and `reserved` */
+    const cw_core *core;
+    cw_map plans;
+    uint64_t
+        groups_of[CW_MAX_UNITS]; /* by plain unit: those around it that anything chooses from */
+    cw_rotor rotors[CW_MAX_UNITS];
+    uint8_t unit_of[CW_MAX_INSTANCES];
+    cw_cycle busy_until[CW_MAX_INSTANCES], reserved_until[CW_MAX_UNITS];
+    uint64_t future[CW_MAX_INSTANCES]; /* bit i: not to be taken in cycle now + i */
+    uint64_t starts[CW_MAX_INSTANCES]; /* on a unit with a reservation table */
+} cw_units;
+
+/* From `init`, `learn` and `prepare` respectively. */
+void cw_units_init(cw_units *units, const cw_core *core);
+const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc);
+void cw_units_prepare(cw_units *units);
+
+void cw_units_release(cw_units *units, cw_cycle now);
+uint64_t cw_units_busy_carefully(const cw_units *units, const cw_unit_plan *plan, uint64_t busy);
+
+/* Moves on to `now`, freeing what has expired. */
+static inline void cw_units_advance(cw_units *units, cw_cycle now) {
+    if (now == units->now) {
+        return;
+    }
+    units->free |= units->brief;
+    units->available |= units->brief_units;
+    units->brief = units->brief_units = 0;
+    if (now >= units->next_release || units->booked) {
+        cw_units_release(units, now);
+    }
+    units->now = now;
+}
+
+/* The next cycle in which more may be free, or CW_NEVER. */
+static inline cw_cycle cw_units_next_change(const cw_units *units) {
+    return units->brief | units->booked ? units->now + 1 : units->next_release;
+}
+
+static inline bool cw_at_least(uint64_t mask, unsigned bits) {
+    for (; bits > 1; bits--) {
+        mask &= mask - 1;
+    }
+    return mask;
+}
+
+/* The units and groups, as bits, that keep an instruction from issuing now; 0 if it may. */
+static inline uint64_t cw_units_busy(const cw_units *units, const cw_unit_plan *plan) {
+    uint64_t busy = plan->plain & ~units->available;
+    for (const cw_unit_test *test = plan->tests; test != plan->tests_end; test++) {
+        if (!cw_at_least(test->among & (test->group ? units->available : units->free),
+                         test->demand)) {
+            busy |= test->members;
+        }
+    }
+    if (CW_UNLIKELY(units->reserved | units->booked) || (plan->careful && !busy)) {
+        return cw_units_busy_carefully(units, plan, busy);
+    }
+    return busy;
+}
+
+/* Takes the units of a plan that is not busy, and lists them in `grants`. */
+void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants);
+
+/* For a copy: takes what the real units granted to an instruction with this plan. */
+void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants);
+
+/* Takes the units, and tells whoever listens on `granted`. */
+static inline void cw_units_grant(cw_units *units, const cw_unit_plan *plan, const cw_instr *instr,
+                                  const cw_out *granted) {
+    cw_grants grants;
+    grants.instr = instr;
+    cw_units_take(units, plan, &grants);
+    cw_send(granted, cw_msg_of(&grants, 0));
+}
+
+/* "JALU0, JALU1", for `explain`. */
+void cw_units_print(const cw_core *core, uint64_t units, FILE *out);
+
+CW_END_DECLS
+#endif

@@ -1,0 +1,40 @@
+/* The side of the event queue that only the model sees. */
+#ifndef FRAMEWORK_KERNEL_QUEUE_H
+#define FRAMEWORK_KERNEL_QUEUE_H
+
+#include <corewire/kernel.h>
+
+typedef enum cw_fault { CW_NO_FAULT, CW_FAULT_PAST, CW_FAULT_ENDLESS } cw_fault;
+
+typedef struct cw_far_event {
+    cw_cycle cycle;
+    uint64_t order;
+    unsigned slot;
+    cw_event event;
+} cw_far_event;
+
+struct cw_kernel_rest {
+    cw_arena *arena;
+    CW_LIST(cw_far_event) far; /* a heap of what lies beyond the wheel */
+    uint64_t far_order;
+    struct cw_parcel *parcels[64]; /* spare ones, by the logarithm of their size */
+    cw_fault fault;
+    const void *culprit; /* the receiver of the event at fault */
+};
+
+cw_kernel *cw_kernel_new(cw_arena *arena);
+/* Runs every event of the current cycle, and returns the next cycle that has any, or CW_NEVER. */
+cw_cycle cw_kernel_run_cycle(cw_kernel *kernel);
+void cw_kernel_advance(cw_kernel *kernel, cw_cycle cycle);
+
+/* A wire that goes through the queue: a cw_link with cw_delay_send as its handler. */
+typedef struct cw_delay {
+    cw_kernel *kernel;
+    const cw_msg_type *type;
+    cw_link target;
+    unsigned latency;
+} cw_delay;
+
+void cw_delay_send(void *delay, cw_msg msg);
+
+#endif

@@ -1,0 +1,77 @@
+/* Turns a design's wires into links between components, and starts them. */
+#include "model.h"
+
+static bool is_muted(const cw_component *receiver, const cw_port *input) {
+    size_t port = (size_t)(input - receiver->type->ports);
+    return port < 64 && receiver->muted >> port & 1;
+}
+
+static bool check_credits(const cw_core *core) {
+    for (size_t i = 0; i < core->pools.count; i++) {
+        const cw_pool *pool = core->pools.at[i];
+        if (pool->size && !cw_wired(pool->credits)) {
+            return cw_refuse(pool->owner, NULL,
+                             "'%s' has a size but no wire for its credits; wire them to dispatch, "
+                             "or make it unlimited with 0",
+                             pool->owner->name);
+        }
+    }
+    return true;
+}
+
+static void start_all(cw_model *model) {
+    for (size_t i = 0; i < model->design->cores.count; i++) {
+        const cw_core *core = &model->cores[i];
+        for (size_t j = 0; j < core->pools.count; j++) {
+            cw_pool_refund(core->pools.at[j], core->pools.at[j]->size);
+        }
+    }
+    for (size_t i = 0; i < model->components.count && model->state != CW_FAILED; i++) {
+        cw_component *self = model->components.at[i];
+        if (self->type->start) {
+            self->type->start(self);
+        }
+    }
+}
+
+bool cw_model_connect(cw_model *model, bool start) {
+    const cw_design *design = model->design;
+    size_t room = design->wires.count;
+    cw_link *links = CW_NEW(model->arena, cw_link, room);
+    cw_component **peers = CW_NEW(model->arena, cw_component *, room);
+    cw_delay *delays = CW_NEW(model->arena, cw_delay, room);
+    unsigned *latencies = CW_NEW(model->arena, unsigned, room);
+    size_t count = 0;
+
+    /* While components start, every wire queues for cycle 0: none hears before it has started. */
+    for (const cw_wire *wire = design->wires.at; wire < design->wires.at + room; wire++) {
+        cw_component *receiver = model->by_part[wire->to];
+        if (is_muted(receiver, wire->input)) {
+            continue;
+        }
+        cw_out *out = (cw_out *)((char *)model->by_part[wire->from] + wire->output->offset);
+        if (!out->links) {
+            out->links = &links[count];
+            out->peers = &peers[count];
+        }
+        delays[count] =
+            (cw_delay){model->kernel, wire->input->type, {wire->input->handler, receiver}};
+        links[count] = (cw_link){cw_delay_send, &delays[count]};
+        peers[count] = receiver;
+        latencies[count] = wire->latency;
+        out->end = &links[++count];
+    }
+    for (size_t i = 0; i < design->cores.count; i++) {
+        if (!check_credits(&model->cores[i])) {
+            return false;
+        }
+    }
+    if (start) {
+        start_all(model);
+    }
+    for (size_t i = 0; i < count; i++) {
+        delays[i].latency = latencies[i];
+        links[i] = latencies[i] ? links[i] : delays[i].target;
+    }
+    return model->state != CW_FAILED;
+}

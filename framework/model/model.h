@@ -1,0 +1,49 @@
+/* The insides of a model and its cores. */
+#ifndef FRAMEWORK_MODEL_MODEL_H
+#define FRAMEWORK_MODEL_MODEL_H
+
+#include "framework/kernel/queue.h"
+
+#include <corewire/model.h>
+
+typedef CW_LIST(cw_component *) cw_components;
+
+struct cw_core_rest {
+    cw_components amenders, learners;
+    cw_component *driver;
+    bool wants_input, owns_input, done;
+    uint64_t read;          /* records handed out, after the skipped ones */
+    uint64_t warmed;        /* instructions that the results leave out */
+    cw_cycle last_progress; /* the last cycle in which anything retired */
+    size_t wire_cycles;     /* the latencies of the wires into it, summed */
+};
+
+struct cw_model {
+    cw_kernel *kernel;
+    cw_arena *arena;
+    const cw_design *design;
+    cw_error *error;
+    void *context;
+    cw_core *cores;
+    cw_component **by_part; /* NULL for a policy's section */
+    cw_components components, samplers;
+    cw_state state;
+    size_t drivers, running; /* cores that have a driver, and those not yet done */
+    uint64_t warmup;         /* instructions; 0 once it is over */
+    cw_cycle origin;         /* the first cycle that counts */
+    cw_cycle end;            /* every cycle before it has been simulated */
+    cw_cycle next_check;     /* of the warm-up and the watchdog */
+};
+
+/* Makes and inits the component of a part, and its policies. NULL on an error. */
+cw_component *cw_component_new(cw_model *model, const cw_part *part);
+/* Sorts the register files and works out each register's home in core->isa, if there is one. */
+bool cw_core_find_homes(cw_core *core, cw_error *error);
+void cw_core_make_ring(cw_core *core);
+/* Wires the components and starts them. */
+bool cw_model_connect(cw_model *model, bool start);
+/* Fails the run with a report of who holds what. */
+void cw_model_stuck(cw_model *model, const char *why);
+void cw_model_report_fault(cw_model *model);
+
+#endif
