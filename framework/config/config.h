@@ -1,6 +1,6 @@
 /* What the files of the loader share. A design is made in this order: layers.c reads a core's
  * files, sections.c merges them, design.c makes parts of the sections, wires.c joins the parts and
- * checks.c looks the result over. */
+ * loops.c looks the result over. */
 #ifndef FRAMEWORK_CONFIG_CONFIG_H
 #define FRAMEWORK_CONFIG_CONFIG_H
 
@@ -22,7 +22,10 @@ enum {
 };
 
 static inline bool cw_same(const char *a, const char *b) { return strcasecmp(a, b) == 0; }
-static inline bool cw_is_option(cw_where where) { return strncmp(where.file, "--", 2) == 0; }
+static inline bool cw_is_set(cw_where where) { return strncmp(where.file, "--set ", 6) == 0; }
+static inline bool cw_is_kind(const cw_type *type, const char *kind) {
+    return type->kind && cw_same(type->kind, kind);
+}
 
 /* Maps whose keys are names, in any case. */
 static inline void **cw_name_put(cw_arena *arena, cw_map *map, const char *name) {
@@ -55,13 +58,13 @@ typedef struct entry {
 /* The top file or a sub-model. */
 typedef struct scope {
     const char *name; /* "" or "cpu1" */
+    const char *file;
     size_t core;
     unsigned depth, next_layer;
     CW_LIST(layer) layers;
     cw_map files; /* identity -> whether it is still being read */
     CW_LIST(entry *) entries;
     cw_map by_name;
-    size_t first_part, end_part; /* a range of cw_design.parts that holds all of its own */
 } scope;
 
 typedef struct loader {
@@ -70,8 +73,7 @@ typedef struct loader {
     cw_error *error;
     cw_overrides overrides;
     CW_LIST(scope *) scopes;
-    entry **owners; /* of each part */
-    cw_map files;   /* those in design->files */
+    cw_map files; /* those in design->files */
 } loader;
 
 typedef enum section_role { COMPONENT, CORE, WIRES, TIMING, FORWARDED } section_role;
@@ -104,15 +106,34 @@ static inline const char *cw_entry_type(const entry *section) {
 
 /* types.c */
 const cw_type *cw_design_type(const cw_design *design, const char *name);
+/* `kind` NULL offers all. */
+void cw_offer_types(cw_nearest *nearest, const cw_design *design, const char *kind);
 bool cw_plugins_load(loader *load, const scope *from);
 const cw_type *cw_entry_resolve(loader *load, const scope *within, const entry *section);
 bool cw_policies_check(loader *load);
 
+/* One end of a wire. */
+typedef struct end {
+    size_t part;
+    const cw_port *port;
+} end;
+
+typedef struct ends {
+    CW_LIST(end) list;
+    bool wild, star;
+    cw_where removal; /* of the section that an inherited wire named, if it has a file */
+} ends;
+
+/* ends.c. The ports that `text` names in a key of [wires]; none if that wire is to be dropped. */
+bool cw_ends_find(loader *load, const scope *within, const cw_key *key, const char *text,
+                  bool input, ends *found);
+const cw_port *cw_port_find(const cw_type *type, const char *name, bool input);
+
 /* wires.c */
 bool cw_wires_make(loader *load);
 
-/* checks.c. `layers` has the layer of each wire. */
-bool cw_loops_check(loader *load, const unsigned *layers);
+/* loops.c. `ranks` says of each wire how late it was given. */
+bool cw_loops_check(loader *load, const uint64_t *ranks);
 
 #pragma GCC visibility pop
 

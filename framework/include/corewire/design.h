@@ -64,9 +64,11 @@ struct cw_design {
     cw_arena *arena;
     const char *name;
     CW_LIST(cw_core_config) cores; /* the top file, then its sub-models by name */
+    CW_LIST(cw_ini) timing;        /* of each core: its merged [units], [kind] and [op] sections */
     CW_LIST(cw_part) parts;        /* by name; sections of a policy type included */
     CW_LIST(cw_wire) wires;        /* by sender, output, receiver and input */
     cw_words files;                /* every INI file and plug-in that went into it */
+    CW_LIST(const cw_type *) plugged; /* its plug-ins' types, which hide the registry's */
 };
 
 /* `core` is a path, the name of a shipped core, or SCHEME:NAME. `overrides` may be NULL. */
