@@ -16,13 +16,20 @@ const cw_msg_type cw_performed_msg = {.name = "performed access",
                                       .help = "what an access read and wrote",
                                       .payload = sizeof(cw_performed)};
 
-void cw_respond(cw_component *self, const cw_out *response, const cw_access *access) {
+size_t cw_wire_back(cw_component *self, const cw_out *response, const cw_access *access) {
     for (size_t wire = 0; wire < cw_wires(response); wire++) {
         if (response->peers[wire] == access->from) {
-            cw_send_to(response, wire, cw_msg_of(access, 0));
-            return;
+            return wire;
         }
     }
     cw_refuse(self, NULL, "%s has a request from %s but no way to answer; wire %s.response to it",
               self->name, access->from->name, self->name);
+    return SIZE_MAX;
+}
+
+void cw_respond(cw_component *self, const cw_out *response, const cw_access *access) {
+    size_t wire = cw_wire_back(self, response, access);
+    if (wire != SIZE_MAX && cw_access_answered(access)) {
+        cw_send_to(response, wire, cw_msg_of(access, 0));
+    }
 }

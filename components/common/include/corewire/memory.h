@@ -40,12 +40,11 @@ typedef struct cw_access {
     uint32_t size;              /* in bytes, within one line; of a snoop, the line's */
     uint8_t op;                 /* a cw_access_op */
     uint8_t depth;              /* in a response: how many levels missed */
-    bool prefetch : 1;          /* nothing waits for it */
+    bool prefetch : 1;          /* no instruction waits for it; unless `snoops`, nobody is told */
     bool snoops : 1;            /* the requester keeps a copy, and answers snoops */
     bool watches : 1;           /* it wants to hear of invalidations, and does not answer */
     bool exclusive : 1;         /* in a response: no other core has a copy */
     bool dirty : 1;             /* in an answer to a snoop: `data` is newer than the level's */
-    bool remote : 1;            /* in a response: another core had to give the line up */
 } cw_access;
 
 /* `data` is a cw_access. Caches respond in phase CW_RELEASE, and never within the request's call.
@@ -58,8 +57,14 @@ static inline void cw_send_access(const cw_out *out, const cw_access *access) {
     cw_send(out, cw_msg_of(access, 0));
 }
 
-/* Sends `access` along the wire of `response` that leads to its requester. Without such a wire, it
- * ends the run with an error. */
+static inline bool cw_access_answered(const cw_access *request) {
+    return request->op < CW_ACCESS_WRITE_BACK && (!request->prefetch || request->snoops);
+}
+
+/* The wire of `response` that leads to the requester. Without one, it ends the run with an error
+ * and returns SIZE_MAX. */
+size_t cw_wire_back(cw_component *self, const cw_out *response, const cw_access *access);
+/* Sends `access` along that wire, unless it is a request that gets no response. */
 void cw_respond(cw_component *self, const cw_out *response, const cw_access *access);
 
 /* The load/store unit's output `served`, for a CW_TAP: a load has its data. A load that is

@@ -36,6 +36,16 @@ static inline const cw_datum *cw_datum_find(const cw_datum *line, uint64_t addre
     return line;
 }
 
+/* Performs `write` on a line that its holder owns. */
+static inline void cw_datum_perform(cw_datum **line, cw_datum *write) {
+    write->old = cw_datum_find(*line, write->address);
+    write->happened = !write->modify || write->modify(write, write->old);
+    if (write->happened) {
+        write->older = *line;
+        *line = write;
+    }
+}
+
 /* A load or store issues, so its registers are ready. `data` is a cw_evaluation, in which the
  * receiver fills in `address`, `size` and, for a store, `write`'s value or `modify`.
  *
