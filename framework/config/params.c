@@ -66,9 +66,9 @@ static bool set_bool(const cw_param *param, bool *field, const cw_key *key, cw_e
 }
 
 static bool set_real(const cw_param *param, double *field, const cw_key *key, cw_error *error) {
-    char *end = NULL;
-    double value = strtod(key->value, &end);
-    if (end == key->value || *end || !isfinite(value)) {
+    char *rest = NULL;
+    double value = strtod(key->value, &rest);
+    if (rest == key->value || *rest || !isfinite(value)) {
         return cw_fail(error, key->where, "%s = %.80s is not a number; give one such as 0.5",
                        param->name, key->value);
     }
@@ -201,9 +201,9 @@ static const char *show_words(const cw_words *words, cw_arena *arena) {
         size += strlen(words->at[i]) + 2;
     }
     char *text = cw_alloc(arena, 1, size);
-    char *end = text;
+    char *rest = text;
     for (size_t i = 0; i < words->count; i++) {
-        end = stpcpy(stpcpy(end, i ? ", " : ""), words->at[i]);
+        rest = stpcpy(stpcpy(rest, i ? ", " : ""), words->at[i]);
     }
     return text;
 }
