@@ -20,6 +20,7 @@ AC_SUBST([WARNINGS])
 
 CW_CHECK_LLVM
 CW_CHECK_TRACES
+CW_CHECK_EXPLORE
 
 AC_CONFIG_FILES([Makefile corewire.pc:build-aux/corewire.pc.in])
 AC_OUTPUT

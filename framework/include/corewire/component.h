@@ -10,6 +10,7 @@ CW_BEGIN_DECLS
 #define CW_ABI_VERSION 1
 
 typedef struct cw_core cw_core;
+typedef struct cw_core_config cw_core_config;
 typedef struct cw_desc cw_desc;
 typedef struct cw_design cw_design;
 typedef struct cw_model cw_model;
@@ -137,6 +138,8 @@ struct cw_type {
     void (*destroy)(void *self); /* for what is not in the arena; runs even if init failed */
 };
 
+/* A pointer to a table of hooks, which the compiler checks to be of that type. */
+#define CW_HOOKS(type, pointer) (1 ? (pointer) : (const type *)0)
 #define CW_PARAMS(table) .params = (table), .param_count = CW_COUNT(table)
 #define CW_PORTS(table) .ports = (table), .port_count = CW_COUNT(table)
 #define CW_COUNTERS(table) .counters = (table), .counter_count = CW_COUNT(table)

@@ -123,7 +123,7 @@ typedef struct cw_home {
 void cw_register_file_add(cw_component *self, cw_register_file *file);
 
 /* A file's [core] section, and its timing. */
-typedef struct cw_core_config {
+struct cw_core_config {
     const char *name; /* "" or a sub-model's "cpu1" */
     const cw_section *section;
     const char *timing; /* the base table, such as "llvm:znver3", or NULL */
@@ -132,7 +132,7 @@ typedef struct cw_core_config {
     cw_words register_files;
     unsigned watchdog;
     const struct cw_timing *tables; /* [units], [kind ...] and [op ...] */
-} cw_core_config;
+};
 
 struct cw_core {
     /* The ring holds instruction `seq` at ring[seq & ring_mask], and keeps a retired one until

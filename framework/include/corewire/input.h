@@ -91,7 +91,7 @@ typedef struct cw_input_hooks {
 } cw_input_hooks;
 
 #define CW_INPUT_TYPE(name, state, hooks_, ...)                                                    \
-    CW_TYPE(name, state, .kind = "input", .hooks = (const cw_input_hooks *){hooks_},               \
+    CW_TYPE(name, state, .kind = "input", .hooks = CW_HOOKS(cw_input_hooks, hooks_),               \
             .policy = true, __VA_ARGS__)
 
 /* Opens the request with the reader that claims it. `core` NULL is the design's first. */

@@ -154,6 +154,7 @@ struct cw_instr {
     /* Rename. */
     uint16_t dep_count;
     bool eliminated;
+    uint8_t zero_moves; /* if eliminated: its writes whose source was known to be zero */
     cw_dep *deps;
 };
 
