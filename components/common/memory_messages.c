@@ -10,6 +10,9 @@ const cw_msg_type cw_response_msg = {.name = "memory response",
 const cw_msg_type cw_served_msg = {.name = "served load",
                                    .help = "which level served a load, and how long it took",
                                    .payload = sizeof(cw_served)};
+const cw_msg_type cw_ordered_msg = {.name = "ordered access",
+                                    .help = "a wait or a replay, and the rule behind it",
+                                    .payload = sizeof(cw_ordered)};
 const cw_msg_type cw_evaluate_msg = {.name = "evaluation",
                                      .help = "asks for the address and data of an access"};
 const cw_msg_type cw_performed_msg = {.name = "performed access",

@@ -23,7 +23,7 @@ typedef struct cw_replacement_hooks {
 } cw_replacement_hooks;
 
 #define CW_REPLACEMENT_TYPE(name, state, hooks_, ...)                                              \
-    CW_TYPE(name, state, .kind = "replacement", .hooks = (const cw_replacement_hooks *){hooks_},   \
+    CW_TYPE(name, state, .kind = "replacement", .hooks = CW_HOOKS(cw_replacement_hooks, hooks_),   \
             .policy = true, __VA_ARGS__)
 
 /* ---- Prefetchers ---- */
@@ -55,7 +55,7 @@ typedef struct cw_prefetcher_hooks {
 } cw_prefetcher_hooks;
 
 #define CW_PREFETCHER_TYPE(name, state, hooks_, ...)                                               \
-    CW_TYPE(name, state, .kind = "prefetcher", .hooks = (const cw_prefetcher_hooks *){hooks_},     \
+    CW_TYPE(name, state, .kind = "prefetcher", .hooks = CW_HOOKS(cw_prefetcher_hooks, hooks_),     \
             .policy = true, __VA_ARGS__)
 
 /* ---- Tags. A key is a line or page number; a slot is set * ways + way. ---- */

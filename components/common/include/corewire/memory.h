@@ -77,5 +77,14 @@ typedef struct cw_served {
     unsigned cycles;            /* since it issued */
 } cw_served;
 
+/* Its output `ordered`, for a CW_TAP: a rule has cost something. `data` is a cw_ordered. */
+extern const cw_msg_type cw_ordered_msg;
+typedef struct cw_ordered {
+    const char *rule; /* lasts as long as the model */
+    uint64_t waited;  /* cycles that one access waited, or took again after a replay */
+    uint64_t lost;    /* those of them in which it kept every instruction from retiring */
+    bool replay;
+} cw_ordered;
+
 CW_END_DECLS
 #endif

@@ -1,0 +1,148 @@
+/* The store buffer. A store may drain once it has retired, no rule holds it, and every older store
+ * that it overlaps has performed. An atomic goes the same way as soon as it is the oldest
+ * instruction, and completes afterwards. */
+#include "unit.h"
+
+void lsu_store_reveal(lsu *self, lsu_store *store) {
+    store->known = true;
+    if (store->entry.size) {
+        uint64_t youngest =
+            lsu_filter(self, &store->entry, self->youngest_store, self->youngest_load);
+        if (CW_UNLIKELY(youngest >= store->entry.others)) {
+            lsu_check_aliases(self, store, youngest);
+        }
+    }
+}
+
+void lsu_store_wake(lsu *self, lsu_store *store) {
+    lsu_entry *oldest = NULL; /* the list has the latest first */
+    for (lsu_entry *entry; (entry = store->waiters); oldest = entry) {
+        store->waiters = entry->next;
+        entry->next = oldest;
+    }
+    for (lsu_entry *entry; (entry = oldest);) {
+        oldest = entry->next;
+        if (entry->op.kind == LSU_LOAD) {
+            lsu_load_try(self, (lsu_load *)entry);
+        } else {
+            lsu_store_try(self, (lsu_store *)entry);
+        }
+    }
+}
+
+static void on_atomic_done(void *state, cw_msg msg) {
+    lsu *self = state;
+    cw_send(&self->resume, cw_just(self->base.core, msg.data));
+}
+
+static void report(lsu *self, const lsu_store *store) {
+    cw_performed performed = {.instr = store->atomic ? store->entry.instr : NULL,
+                              .seq = store->entry.op.seq,
+                              .address = lsu_address(&store->entry),
+                              .read = store->atomic && store->write ? store->write->old : NULL,
+                              .write = store->write};
+    cw_send(&self->performed, cw_msg_of(&performed, 0));
+}
+
+static void finish(lsu *self, lsu_store *store) {
+    store->entry.op.done = true;
+    self->store_accesses++;
+    if (CW_UNLIKELY(cw_wired(&self->performed))) {
+        report(self, store);
+    }
+    if (CW_UNLIKELY(store->atomic)) {
+        self->atomics++;
+        cw_at(self->base.kernel, cw_now(&self->base) + self->atomic_latency, CW_RELEASE,
+              on_atomic_done, self, cw_msg_of(store->entry.instr, 0));
+    }
+    lsu_order_update(self, &store->entry.op);
+    if (store->waiters) {
+        lsu_store_wake(self, store);
+    }
+    lsu_free_stores(self);
+}
+
+void lsu_store_answered(lsu *self, const cw_access *response) {
+    lsu_store *store = lsu_store_at(self, response->token);
+    if (!--store->entry.parts) {
+        finish(self, store);
+    }
+}
+
+static void on_unaddressed_done(void *state, cw_msg msg) { finish(state, msg.data); }
+
+/* Sends a store, if this cycle's drain width allows. */
+static bool send(lsu *self, lsu_store *store) {
+    cw_cycle now = cw_now(&self->base);
+    self->drained = self->drain_cycle == now ? self->drained : 0;
+    self->drain_cycle = now;
+    if (self->drained == self->drain_width) {
+        cw_wake_at(&self->drain_timer, now + 1);
+        return false;
+    }
+    self->drained++;
+    if (CW_LIKELY(store->entry.size)) {
+        lsu_request(self, &store->entry, CW_ACCESS_WRITE, store->write);
+    } else {
+        lsu_later(self, &store->entry, 1, on_unaddressed_done);
+    }
+    return true;
+}
+
+void lsu_drain(void *state) {
+    lsu *self = state;
+    while (self->drain_first && send(self, (lsu_store *)self->drain_first)) {
+        self->drain_first = self->drain_first->next;
+    }
+}
+
+static void on_ready(void *state, cw_msg msg) {
+    lsu *self = state;
+    lsu_entry *entry = msg.data;
+    if (self->drain_first || !send(self, msg.data)) {
+        entry->next = NULL;
+        *(self->drain_first ? &self->drain_last->next : &self->drain_first) = entry;
+        self->drain_last = entry;
+    }
+}
+
+void lsu_store_try(lsu *self, lsu_store *store) {
+    lsu_entry *entry = &store->entry;
+    for (uint64_t at = entry->position - 1; entry->size && at >= self->store_head; at--) {
+        lsu_store *older = lsu_store_at(self, at);
+        if (!older->entry.op.done && lsu_overlap(&older->entry, entry)) {
+            entry->next = older->waiters;
+            older->waiters = entry;
+            return;
+        }
+    }
+    cw_cycle delay = lsu_jitter(self);
+    if (CW_UNLIKELY(delay)) {
+        lsu_later(self, entry, delay, on_ready);
+    } else {
+        on_ready(self, cw_msg_of(entry, 0));
+    }
+}
+
+void lsu_store_commit(lsu *self, lsu_store *store) {
+    lsu_entry *entry = &store->entry;
+    uint64_t line = lsu_address(entry) | (self->line - 1);
+    bool new_line = entry->size && line != self->owned_line;
+    self->owned_line = line;
+    store->committed = true;
+    if (!entry->op.holds) {
+        lsu_store_try(self, store);
+        return;
+    }
+    entry->op.since = cw_now(&self->base);
+    /* So the misses of stores that must perform in order still overlap. */
+    if (self->prefetch_stores && new_line) {
+        cw_access own = {.address = lsu_address(entry),
+                         .pc = entry->pc,
+                         .from = &self->base,
+                         .size = 1,
+                         .op = CW_ACCESS_OWN,
+                         .prefetch = true};
+        cw_send_access(&self->request, &own);
+    }
+}
