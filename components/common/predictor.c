@@ -67,6 +67,9 @@ void cw_predictor_start(void *self) {
     p->hooks.kinds = p->hooks.kinds ? p->hooks.kinds : CW_KIND(CW_CONDITIONAL);
     p->notes = cw_alloc(base->arena, base->core->ring_size, p->hooks.note_size);
     p->wrong = CW_NEW(base->arena, bool, base->core->ring_size);
+    if (p->hooks.start) {
+        p->hooks.start(p);
+    }
     p->storage_bits = p->hooks.storage ? p->hooks.storage(p) : 0;
 }
 

@@ -49,6 +49,7 @@ typedef struct cw_predictor_hooks {
     /* Optional: a branch of `kinds` retires, in program order. */
     void (*train)(void *self, const cw_branch_event *branch, void *note);
     uint64_t (*storage)(const void *self); /* in bits; optional, for none */
+    void (*start)(void *self);             /* optional: cw_core.ring_size is known */
     size_t note_size;
     unsigned kinds; /* CW_KIND bits; 0 is conditional branches only */
     bool oracle;    /* `predict` and `target` are shown the outcome */
@@ -80,7 +81,7 @@ void cw_predictor_start(void *self);
 /* The rest of the arguments are fields of cw_type, such as .help, CW_PARAMS() and .init. */
 #define CW_PREDICTOR_TYPE(name, state, hooks_, ...)                                                \
     CW_TYPE(name, state, .kind = "predictor", CW_PORTS(cw_predictor_ports),                        \
-            CW_COUNTERS(cw_predictor_counters), .hooks = (const cw_predictor_hooks *){hooks_},     \
+            CW_COUNTERS(cw_predictor_counters), .hooks = CW_HOOKS(cw_predictor_hooks, hooks_),     \
             .start = cw_predictor_start, __VA_ARGS__)
 
 /* Moves a counter one step up or down, within `low` and `high`. */
