@@ -28,6 +28,19 @@ void cw_core_squash(cw_core *core, uint64_t first, uint64_t end) {
     core->flushes++;
 }
 
+bool cw_units_named(cw_component *self, const char *key, const cw_words *names, uint64_t *units) {
+    const cw_core *core = self->core;
+    for (size_t i = 0; i < names->count; i++) {
+        int unit = cw_unit_find(core->units, core->unit_count, names->at[i],
+                                cw_key_where(self, key), self->error);
+        if (unit < 0) {
+            return cw_abandon(self);
+        }
+        *units |= core->units[unit].members;
+    }
+    return true;
+}
+
 bool cw_pool_add(cw_component *self, cw_pool *pool) {
     cw_core *core = self->core;
     if (core->pools.count == CW_MAX_POOLS) {

@@ -166,6 +166,9 @@ struct cw_core {
 int cw_unit_find(const cw_unit *units, size_t count, const char *name, cw_where where,
                  cw_error *error);
 
+/* The plain units, as bits, behind the names that `key` gave. False after refusing the model. */
+bool cw_units_named(cw_component *self, const char *key, const cw_words *names, uint64_t *units);
+
 /* ---- For inputs ---- */
 
 /* A zeroed description with room for that many operands and uses, which are also its counts. */

@@ -72,6 +72,8 @@ enum {
     CW_WINDOW_SAVE = 1 << 21,
     CW_WINDOW_RESTORE = 1 << 22,
     CW_OVERRIDDEN = 1 << 23, /* an [op] section changed the base table's uses or micro-ops */
+    /* The load/store unit hears when an instruction with any of these issues. */
+    CW_ACCESSES = CW_LOAD | CW_STORE | CW_LOAD_BARRIER | CW_STORE_BARRIER | CW_GATED | CW_DEFERRED
 };
 
 typedef enum cw_branch {
@@ -138,8 +140,9 @@ typedef struct cw_dep {
     uint8_t operand;  /* in the reader's desc->reads, or in its desc->writes if `partial` */
     bool partial : 1; /* a write that merges into the producer's register */
     bool late : 1;    /* it waits for the producer's CW_WAKE_LATE */
-    bool retired : 1; /* the producer was retired, so `delay` rests on its whole latency */
-    bool lingers : 1; /* `delay` outlasts the producer, and stands still from its completion */
+    /* The reader's advance is negative, so the producer's completion may move `delay`; it is
+     * not set if the producer had retired, as `delay` then rests on its whole latency. */
+    bool lingers : 1;
 } cw_dep;
 
 /* An instruction in flight. Each field has one writer, and is read only after that writer's

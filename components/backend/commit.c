@@ -1,0 +1,50 @@
+/* The end of an in-order pipeline. An instruction retires as it completes; those who need program
+ * order hear of it once all older ones have too. */
+#include <corewire/core.h>
+
+typedef struct commit {
+    cw_component base;
+    cw_out retired, committed;
+
+    uint64_t head;
+    bool *complete; /* by ring index */
+} commit;
+
+static void on_complete(void *state, cw_msg msg) {
+    commit *self = state;
+    const cw_core *core = self->base.core;
+    CW_EACH_INSTR (instr, msg) {
+        self->complete[instr->index] = true;
+    }
+    cw_send(&self->retired, msg);
+    uint64_t first = self->head;
+    for (; self->complete[self->head & core->ring_mask]; self->head++) {
+        self->complete[self->head & core->ring_mask] = false;
+    }
+    if (self->head > first) {
+        cw_send(&self->committed, cw_run_of(core, first, self->head - first));
+    }
+}
+
+static void on_flushed(void *state, cw_msg msg) {
+    commit *self = state;
+    const cw_flush *flush = msg.data;
+    for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
+        self->complete[seq & self->base.core->ring_mask] = false;
+    }
+}
+
+static void start(void *state) {
+    commit *self = state;
+    self->complete = CW_NEW(self->base.arena, bool, self->base.core->ring_size);
+}
+
+static const cw_port ports[] = {
+    CW_IN(complete, cw_instr_msg, on_complete, .flags = CW_MANY, .help = "in any order"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_LATCHED, .help = "drops the squashed"),
+    CW_OUT(commit, retired, cw_instr_msg, .flags = CW_OPTIONAL, .help = "as they complete"),
+    CW_OUT(commit, committed, cw_instr_msg, .help = "in program order"),
+};
+
+CW_TYPE(commit, commit, .kind = "commit", .help = "retires the instructions of an in-order core",
+        CW_PORTS(ports), .start = start);

@@ -1,0 +1,173 @@
+#include "rename_plan.h"
+
+#include <corewire/renaming.h>
+
+static void cover(rename_planner *planner, const cw_reg *regs, size_t count, size_t write) {
+    for (size_t i = 0; i < count; i++) {
+        if (!planner->writer[regs[i]]) {
+            *CW_PUSH(planner->core->arena, planner->touched) = regs[i];
+        }
+        planner->writer[regs[i]] = (uint8_t)(write + 1);
+    }
+}
+
+/* Finds the write that each register ends up with. Returns the first 64 writes, as bits, that
+ * merge into what an older instruction wrote. */
+static uint64_t play_writes(rename_planner *planner, const cw_desc *desc) {
+    for (size_t i = 0; i < planner->touched.count; i++) {
+        planner->writer[planner->touched.at[i]] = 0;
+    }
+    planner->touched.count = 0;
+    uint64_t merging = 0;
+    for (size_t i = 0; i < desc->write_count; i++) {
+        const cw_write *write = &desc->writes[i];
+        cw_reg home = planner->core->homes[write->reg].reg;
+        const cw_register *whole = &planner->core->isa->registers[home];
+        unsigned earlier = planner->writer[home];
+        if (!earlier && i < 64 && cw_write_is_partial(planner->core, write)) {
+            merging |= CW_BIT(i);
+        }
+        if (!earlier || desc->writes[earlier - 1].latency <= write->latency) {
+            cover(planner, &home, 1, i);
+            cover(planner, whole->subs, whole->sub_count, i);
+            cover(planner, whole->supers, write->clears ? whole->super_count : 0, i);
+        }
+    }
+    return merging;
+}
+
+/* Two registers can share a cell if the same writes reach both, which a hash of those tells. */
+static void share_cells(rename_planner *planner) {
+    const cw_core *core = planner->core;
+    uint64_t *history = CW_NEW(core->arena, uint64_t, core->isa->register_count);
+    for (size_t i = 0; i < core->descs.count; i++) {
+        play_writes(planner, core->descs.at[i]);
+        for (size_t j = 0; j < planner->touched.count; j++) {
+            cw_reg reg = planner->touched.at[j];
+            uint64_t state = history[reg] ^ (i << 8 | planner->writer[reg]);
+            history[reg] = cw_random(&state);
+        }
+    }
+    cw_map cells = {0};
+    for (size_t reg = 0; reg < core->isa->register_count; reg++) {
+        if (history[reg]) {
+            void **first = cw_map_put(core->arena, &cells, &history[reg], sizeof history[reg]);
+            planner->cell_of[reg] = *first ? *(uint16_t *)*first : (uint16_t)cells.count;
+            *first = &planner->cell_of[reg];
+        }
+    }
+    planner->cell_count = cells.count + 1;
+}
+
+static const cw_register_file *file_of_move(const cw_core *core, const cw_desc *desc) {
+    size_t count = desc->write_count;
+    if (!(desc->flags & CW_MOVE) || count != desc->read_count || count < 1 || count > 2) {
+        return NULL;
+    }
+    const cw_register_file *file = core->homes[desc->writes[0].reg].file;
+    for (size_t i = 0; i < count; i++) {
+        const cw_home *to = &core->homes[desc->writes[i].reg];
+        if (to->file != file || core->homes[desc->reads[i].reg].file != file ||
+            !core->homes[to->reg].movable || cw_write_is_partial(core, &desc->writes[i])) {
+            return NULL;
+        }
+    }
+    return file;
+}
+
+/* They do if something makes a zero, and a move may be eliminated. */
+static bool zeros_matter(const cw_core *core) {
+    bool moves = false;
+    bool zeros = !core->stream.closed;
+    for (size_t i = 0; !core->stream.closed && i < core->register_files.count; i++) {
+        moves |= core->register_files.at[i]->moves.count > 0;
+    }
+    for (size_t i = 0; i < core->descs.count; i++) {
+        const cw_desc *desc = core->descs.at[i];
+        moves |= file_of_move(core, desc) != NULL;
+        for (size_t j = 0; j < desc->write_count; j++) {
+            zeros |= desc->writes[j].zero;
+        }
+    }
+    return moves && zeros;
+}
+
+void cw_rename_planner_init(rename_planner *planner, const cw_core *core, bool in_order) {
+    size_t registers = core->isa->register_count;
+    *planner = (rename_planner){core,
+                                in_order,
+                                !in_order && zeros_matter(core),
+                                CW_NEW(core->arena, uint16_t, registers),
+                                registers,
+                                CW_NEW(core->arena, uint8_t, registers)};
+    if (core->stream.closed) {
+        share_cells(planner);
+        return;
+    }
+    for (size_t reg = 0; reg < registers; reg++) {
+        planner->cell_of[reg] = (uint16_t)reg;
+    }
+}
+
+static void plan_writes(const rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
+    plan->writes = plan->writes_end =
+        CW_NEW(planner->core->arena, cell_write, planner->touched.count);
+    for (size_t i = 0; i < planner->touched.count; i++) {
+        cw_reg reg = planner->touched.at[i];
+        const cell_write *same = plan->writes;
+        while (same < plan->writes_end && same->cell != planner->cell_of[reg]) {
+            same++;
+        }
+        if (same == plan->writes_end) {
+            uint8_t index = (uint8_t)(planner->writer[reg] - 1);
+            const cw_write *write = &desc->writes[index];
+            bool late = write->from_memory && desc->flags & CW_DEFERRED;
+            *plan->writes_end++ = (cell_write){
+                {write->latency, desc->latency, write->id, index, late}, planner->cell_of[reg]};
+        }
+    }
+}
+
+static void plan_read(const rename_planner *planner, const cw_read *read, size_t operand,
+                      rename_plan *plan) {
+    const cw_register *whole = &planner->core->isa->registers[read->reg];
+    const cell_read *first = plan->reads_end;
+    for (size_t i = 0; i <= whole->sub_count; i++) {
+        uint16_t cell = planner->cell_of[i ? whole->subs[i - 1] : read->reg];
+        const cell_read *same = first;
+        while (same < plan->reads_end && same->cell != cell) {
+            same++;
+        }
+        if (cell && same == plan->reads_end) {
+            *plan->reads_end++ = (cell_read){
+                read->advance_count ? read : NULL, cell, 0, (uint8_t)operand, false, same != first};
+        }
+    }
+}
+
+void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
+    const cw_core *core = planner->core;
+    uint64_t merging = play_writes(planner, desc);
+    plan_writes(planner, desc, plan);
+    size_t room = cw_count_bits(merging);
+    for (size_t i = 0; i < desc->read_count; i++) {
+        room += 1U + core->isa->registers[desc->reads[i].reg].sub_count;
+    }
+    plan->reads = plan->reads_end = CW_NEW(core->arena, cell_read, room);
+    for (size_t i = 0; i < desc->read_count; i++) {
+        if (!desc->reads[i].independent || planner->in_order) {
+            plan_read(planner, &desc->reads[i], i, plan);
+        }
+    }
+    if (planner->in_order) {
+        return;
+    }
+    CW_EACH_BIT (i, merging) {
+        const cw_write *write = &desc->writes[i];
+        *plan->reads_end++ =
+            (cell_read){NULL, planner->cell_of[core->homes[write->reg].reg],
+                        (uint16_t)(CW_MAX(write->latency, 1) - 1), (uint8_t)i, true};
+    }
+    plan->move_file = file_of_move(core, desc);
+    plan->tracks_zeros = planner->tracks_zeros && desc->write_count;
+}

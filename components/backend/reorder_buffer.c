@@ -1,0 +1,125 @@
+/* Instructions enter in program order and complete in any. They retire in program order, from the
+ * cycle after they complete, and give their slots back. */
+#include <corewire/core.h>
+
+typedef struct reorder_buffer {
+    cw_component base;
+    cw_pool pool;
+    unsigned retire_width;
+    cw_out retired, credits;
+
+    cw_timer timer;
+    uint64_t head, tail; /* the oldest instruction, and the next to enter */
+    bool *complete;      /* by ring index */
+} reorder_buffer;
+
+/* An instruction larger than the whole buffer fills it. */
+static uint64_t slots_of(const reorder_buffer *self, const cw_desc *desc) {
+    return CW_MIN(desc->rob_slots, self->pool.size);
+}
+
+static void *learn(void *state, cw_desc *desc) {
+    reorder_buffer *self = state;
+    unsigned slots = (unsigned)slots_of(self, desc);
+    cw_pool_claim(&self->pool, desc, slots, slots);
+    return NULL;
+}
+
+static bool can_retire(const reorder_buffer *self, uint64_t seq) {
+    return seq < self->tail && self->complete[seq & self->base.core->ring_mask];
+}
+
+static void on_allocate(void *state, cw_msg msg) {
+    reorder_buffer *self = state;
+    uint64_t slots = 0;
+    CW_EACH_INSTR (instr, msg) {
+        slots += slots_of(self, instr->desc);
+    }
+    cw_pool_take(&self->pool, slots);
+    bool was_empty = self->head == self->tail;
+    self->tail += msg.value;
+    if (was_empty && can_retire(self, self->head)) {
+        cw_wake(&self->timer); /* its completion came by a faster wire */
+    }
+}
+
+static void on_complete(void *state, cw_msg msg) {
+    reorder_buffer *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        self->complete[instr->index] = true;
+        if (instr->seq == self->head) {
+            cw_wake(&self->timer);
+        }
+    }
+}
+
+static void retire(void *state) {
+    reorder_buffer *self = state;
+    const cw_core *core = self->base.core;
+    uint64_t first = self->head;
+    uint64_t limit = self->retire_width ? first + self->retire_width : UINT64_MAX;
+    uint64_t slots = 0;
+    uint64_t seq = first;
+    for (; seq < limit && can_retire(self, seq); seq++) {
+        self->complete[seq & core->ring_mask] = false;
+        slots += slots_of(self, cw_instr_at(core, seq)->desc);
+    }
+    self->head = seq;
+    if (can_retire(self, seq)) {
+        cw_wake_at(&self->timer, cw_now(&self->base) + 1);
+    }
+    if (seq > first) {
+        cw_pool_release(&self->pool, slots);
+        cw_send(&self->retired, cw_run_of(core, first, seq - first));
+    }
+}
+
+static void on_flushed(void *state, cw_msg msg) {
+    reorder_buffer *self = state;
+    const cw_flush *flush = msg.data;
+    for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
+        self->complete[seq & self->base.core->ring_mask] = false;
+    }
+    cw_pool_flush(&self->pool, flush, self->tail);
+    self->tail = CW_MIN(self->tail, flush->first);
+}
+
+static bool init(void *state) {
+    reorder_buffer *self = state;
+    self->pool.cause = CW_CAUSE_ROB;
+    self->pool.credits = &self->credits;
+    cw_timer_init(&self->timer, &self->base, CW_RETIRE, retire);
+    return cw_pool_add(&self->base, &self->pool);
+}
+
+static void start(void *state) {
+    reorder_buffer *self = state;
+    self->complete = CW_NEW(self->base.arena, bool, self->base.core->ring_size);
+}
+
+static void explain(void *state, FILE *out) {
+    const reorder_buffer *self = state;
+    if (self->head < self->tail) {
+        cw_instr_print(cw_instr_at(self->base.core, self->head), out);
+        fputs(" is at the head, and waits to complete\n", out);
+    }
+}
+
+static const cw_param params[] = {
+    CW_PARAM("size", UINT, reorder_buffer, pool.size, .init = 64, .min = 1, .max = 65536,
+             .help = "entries, one for each micro-op"),
+    CW_UINT(reorder_buffer, retire_width, .help = "instructions a cycle; 0 is unlimited"),
+};
+
+static const cw_port ports[] = {
+    CW_IN(allocate, cw_instr_msg, on_allocate, .flags = CW_LATCHED, .help = "in program order"),
+    CW_IN(complete, cw_instr_msg, on_complete, .flags = CW_LATCHED | CW_MANY,
+          .help = "in any order"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .help = "drops the squashed"),
+    CW_OUT(reorder_buffer, retired, cw_instr_msg, .help = "in program order"),
+    CW_OUT(reorder_buffer, credits, cw_credit_msg, .help = "free entries"),
+};
+
+CW_TYPE(reorder_buffer, reorder_buffer, .kind = "reorder_buffer",
+        .help = "retires completed instructions in program order", CW_PARAMS(params),
+        CW_PORTS(ports), .init = init, .learn = learn, .start = start, .explain = explain);

@@ -1,0 +1,64 @@
+#include <corewire/intake.h>
+
+void cw_intake_init(cw_intake *self, cw_phase phase, void (*fire)(void *self),
+                    void (*squash)(void *self, cw_flush *flush)) {
+    cw_timer_init(&self->timer, &self->base, phase, fire);
+    cw_hold(&self->base, self->queue);
+    self->refill = CW_MIN(self->refill, self->queue);
+    self->flush_from = UINT64_MAX;
+    self->squash = squash;
+}
+
+void cw_intake_start(void *self) { cw_intake_refill(self); }
+
+void cw_intake_on_arrival(void *state, cw_msg msg) {
+    cw_intake *self = state;
+    if (self->head == self->tail) {
+        cw_intake_wake(self);
+    }
+    self->tail += msg.value;
+}
+
+void cw_intake_on_hold(void *state, cw_msg msg) {
+    cw_intake *self = state;
+    self->hold = CW_MAX(self->hold, msg.value);
+}
+
+void cw_intake_settle(void *state, cw_cycle cycle) {
+    cw_intake *self = state;
+    cw_stall *stall = &self->stall;
+    if (!stall->causes || cycle <= stall->since) {
+        return;
+    }
+    stall->cycles = cycle - stall->since;
+    CW_EACH_BIT (cause, stall->causes) {
+        self->stalls[cause] += stall->cycles;
+    }
+    cw_send(&self->stalled, cw_msg_of(stall, 0));
+    stall->since = cycle;
+}
+
+static void flush_now(void *state, cw_msg msg) {
+    (void)msg;
+    cw_intake *self = state;
+    cw_flush flush = {self->flush_from, self->head};
+    self->flush_from = UINT64_MAX;
+    cw_intake_end_stall(self);
+    self->squash(self, &flush);
+    flush.first = CW_MIN(flush.first, flush.dispatched);
+    self->head = self->tail = self->granted = flush.first;
+    self->flushes++;
+    cw_send(&self->flushed, cw_msg_of(&flush, 0));
+    cw_intake_wake(self);
+}
+
+/* The flush waits for the present event to end, as its sender may be in the middle of its work. */
+void cw_intake_on_flush(void *state, cw_msg msg) {
+    cw_intake *self = state;
+    cw_kernel *kernel = self->base.kernel;
+    const cw_instr *instr = msg.data;
+    if (self->flush_from == UINT64_MAX) {
+        cw_at(kernel, kernel->now, kernel->phase, flush_now, self, msg);
+    }
+    self->flush_from = CW_MIN(self->flush_from, instr->seq + msg.value);
+}

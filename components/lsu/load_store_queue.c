@@ -1,0 +1,312 @@
+/* A load/store unit that knows no addresses. Loads may pass loads, and stores too if nothing is
+ * assumed to alias; stores pass nothing; barriers stop their own kind. Instructions that may pass
+ * one another form a set, and edges between sets hold them back: see memory_order.h. */
+#include <corewire/memory_order.h>
+
+typedef struct set set;
+
+typedef struct edge {
+    struct edge *next;
+    set *later;
+} edge;
+
+typedef struct member {
+    struct member *next; /* in its set, while that is held */
+    set *owner;          /* NULL once complete */
+    const cw_instr *instr;
+    bool cleared, issued;
+} member;
+
+struct set {
+    uint64_t number, youngest;
+    unsigned holds, unissued, unfinished;
+    member *first_held, **last_held;
+    edge *until_issued, *until_finished; /* those that it holds */
+    edge edges[CW_MAX_ORDER_EDGES];      /* those that hold it */
+    set *next_spare;
+};
+
+typedef struct load_store_queue {
+    cw_component base;
+    cw_pool loads, stores;
+    bool noalias;
+    cw_out cleared, credits, ordered;
+
+    set *load_set, *store_set, *load_barrier, *store_barrier; /* the latest, until they finish */
+    uint64_t sets;
+    set *spare;
+    member *members; /* by ring index */
+    uint64_t arrived;
+    bool used;
+} load_store_queue;
+
+enum { LOADS = CW_LOAD | CW_LOAD_BARRIER, STORES = CW_STORE | CW_STORE_BARRIER };
+
+static void *learn(void *state, cw_desc *desc) {
+    load_store_queue *self = state;
+    if (desc->flags & LOADS) {
+        cw_pool_claim(&self->loads, desc, 1, 1);
+    }
+    if (desc->flags & STORES) {
+        cw_pool_claim(&self->stores, desc, 1, 1);
+    }
+    self->used |= desc->flags & (LOADS | STORES);
+    return NULL;
+}
+
+static void amend(void *state, cw_desc *desc) {
+    (void)state;
+    desc->flags |= desc->flags & (LOADS | STORES) ? CW_GATED : 0;
+}
+
+static void clear(load_store_queue *self, member *freed) {
+    if (!freed->cleared) {
+        freed->cleared = true;
+        cw_send(&self->cleared, cw_just(self->base.core, freed->instr));
+    }
+}
+
+static void let_go(load_store_queue *self, edge **edges) {
+    edge *first = *edges;
+    *edges = NULL;
+    for (const edge *met = first; met; met = met->next) {
+        if (!--met->later->holds) {
+            for (member *freed = met->later->first_held; freed; freed = freed->next) {
+                clear(self, freed);
+            }
+        }
+    }
+}
+
+static set *open_set(load_store_queue *self, cw_order *order) {
+    set *opened = self->spare ? self->spare : CW_NEW(self->base.arena, set, 1);
+    self->spare = opened->next_spare;
+    opened->number = ++self->sets;
+    opened->holds = opened->unissued = opened->unfinished = 0;
+    opened->first_held = NULL;
+    opened->last_held = &opened->first_held;
+    opened->until_issued = opened->until_finished = NULL;
+    order->opens = true;
+    return opened;
+}
+
+static inline void follow(set *later, set *earlier, bool data, cw_order *order) {
+    if (earlier && (data || earlier->unissued)) {
+        edge **list = data ? &earlier->until_finished : &earlier->until_issued;
+        later->edges[later->holds] = (edge){*list, later};
+        *list = &later->edges[later->holds++];
+        order->edges[order->edge_count++] =
+            (cw_order_edge){earlier->number, earlier->youngest, data};
+    }
+}
+
+static set *find_set(load_store_queue *self, uint32_t flags, cw_order *order) {
+    set *loads = self->load_set;
+    if (!loads || (self->load_barrier && self->load_barrier->number > loads->number)) {
+        loads = self->load_barrier;
+    }
+    if (!(flags & (STORES | CW_LOAD_BARRIER)) && loads && loads != self->load_barrier &&
+        loads->unissued && (!self->store_set || loads->number > self->store_set->number)) {
+        return loads;
+    }
+    set *opened = open_set(self, order);
+    if (flags & STORES) {
+        follow(opened, loads, !self->noalias, order);
+        follow(opened, self->store_barrier, true, order);
+        follow(opened, self->store_set == self->store_barrier ? NULL : self->store_set,
+               !self->noalias, order);
+        self->store_set = opened;
+        self->store_barrier = flags & CW_STORE_BARRIER ? opened : self->store_barrier;
+    } else {
+        follow(opened, self->noalias ? NULL : self->store_set, true, order);
+        follow(opened, flags & CW_LOAD_BARRIER ? loads : self->load_barrier, true, order);
+    }
+    self->load_set = flags & LOADS ? opened : self->load_set;
+    self->load_barrier = flags & CW_LOAD_BARRIER ? opened : self->load_barrier;
+    return opened;
+}
+
+static void join_set(load_store_queue *self, member *added) {
+    cw_order order;
+    order.instr = added->instr;
+    order.opens = false;
+    order.edge_count = 0;
+    set *own = added->owner = find_set(self, added->instr->desc->flags, &order);
+    own->youngest = added->instr->seq;
+    own->unissued += !added->issued;
+    own->unfinished++;
+    order.set = own->number;
+    cw_send(&self->ordered, cw_msg_of(&order, 0));
+    if (own->holds) {
+        added->next = NULL;
+        *own->last_held = added;
+        own->last_held = &added->next;
+    } else {
+        clear(self, added);
+    }
+}
+
+static void on_allocate(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    self->arrived += msg.value;
+    CW_EACH_INSTR (instr, msg) {
+        uint32_t flags = instr->desc->flags;
+        if (!(flags & CW_GATED)) {
+            continue;
+        }
+        if (self->loads.size && flags & LOADS) {
+            cw_pool_take(&self->loads, 1);
+        }
+        if (self->stores.size && flags & STORES) {
+            cw_pool_take(&self->stores, 1);
+        }
+        member *added = &self->members[instr->index];
+        *added = (member){.instr = instr};
+        join_set(self, added);
+    }
+}
+
+static void on_accessed(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        member *issued = &self->members[instr->index];
+        issued->issued = true;
+        if (issued->owner && !--issued->owner->unissued) {
+            let_go(self, &issued->owner->until_issued);
+        }
+    }
+}
+
+static void close_set(load_store_queue *self, set *closed) {
+    self->load_set = self->load_set == closed ? NULL : self->load_set;
+    self->store_set = self->store_set == closed ? NULL : self->store_set;
+    self->load_barrier = self->load_barrier == closed ? NULL : self->load_barrier;
+    self->store_barrier = self->store_barrier == closed ? NULL : self->store_barrier;
+    closed->next_spare = self->spare;
+    self->spare = closed;
+}
+
+static void on_complete(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        member *done = &self->members[instr->index];
+        set *own = done->owner;
+        if (!own) {
+            continue;
+        }
+        done->owner = NULL;
+        own->unissued -= !done->issued; /* the news of its issue is on a slower wire */
+        if (!own->unissued) {
+            let_go(self, &own->until_issued);
+        }
+        if (!--own->unfinished) {
+            let_go(self, &own->until_finished);
+            close_set(self, own);
+        }
+    }
+}
+
+static void on_retired(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    uint64_t loads = 0;
+    uint64_t stores = 0;
+    CW_EACH_INSTR (instr, msg) {
+        loads += (instr->desc->flags & LOADS) != 0;
+        stores += (instr->desc->flags & STORES) != 0;
+    }
+    if (loads && self->loads.size) {
+        cw_pool_release(&self->loads, loads);
+    }
+    if (stores && self->stores.size) {
+        cw_pool_release(&self->stores, stores);
+    }
+}
+
+/* Takes every set apart, and forms them again from the survivors. */
+static void on_flushed(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    const cw_core *core = self->base.core;
+    const cw_flush *flush = msg.data;
+    uint64_t oldest = self->arrived - CW_MIN(self->arrived, core->ring_size);
+    for (uint64_t seq = oldest; seq < self->arrived; seq++) {
+        member *held = &self->members[seq & core->ring_mask];
+        if (held->owner && !--held->owner->unfinished) {
+            close_set(self, held->owner);
+        }
+        held->owner = seq < flush->first ? held->owner : NULL;
+    }
+    if (self->loads.size) {
+        cw_pool_flush(&self->loads, flush, self->arrived);
+    }
+    if (self->stores.size) {
+        cw_pool_flush(&self->stores, flush, self->arrived);
+    }
+    self->arrived = CW_MIN(self->arrived, flush->first);
+    for (uint64_t seq = oldest; seq < self->arrived; seq++) {
+        if (self->members[seq & core->ring_mask].owner) {
+            join_set(self, &self->members[seq & core->ring_mask]);
+        }
+    }
+}
+
+static bool init(void *state) {
+    load_store_queue *self = state;
+    self->loads = (cw_pool){"loads", CW_CAUSE_LOAD_QUEUE, self->loads.size, &self->credits};
+    self->stores = (cw_pool){"stores", CW_CAUSE_STORE_QUEUE, self->stores.size, &self->credits};
+    return cw_pool_add(&self->base, &self->loads) && cw_pool_add(&self->base, &self->stores);
+}
+
+static void prepare(void *state) {
+    load_store_queue *self = state;
+    bool idle = self->base.core->stream.closed && !self->used;
+    if (idle || !(self->loads.size || self->stores.size)) {
+        cw_mute(&self->base, "retired");
+    }
+    if (idle) {
+        cw_mute(&self->base, "allocate");
+        cw_mute(&self->base, "complete");
+    }
+}
+
+static void start(void *state) {
+    load_store_queue *self = state;
+    self->members = CW_NEW(self->base.arena, member, self->base.core->ring_size);
+}
+
+static void explain(void *state, FILE *out) {
+    const load_store_queue *self = state;
+    const cw_core *core = self->base.core;
+    for (uint64_t seq = core->retired; seq < self->arrived; seq++) {
+        const member *held = &self->members[seq & core->ring_mask];
+        if (held->owner && !held->cleared) {
+            cw_instr_print(held->instr, out);
+            fputs(" waits for an older memory instruction\n", out);
+        }
+    }
+}
+
+static const cw_param params[] = {
+    CW_PARAM("loads", UINT, load_store_queue, loads.size,
+             .help = "load queue entries; 0 is unlimited"),
+    CW_PARAM("stores", UINT, load_store_queue, stores.size,
+             .help = "store queue entries; 0 is unlimited"),
+    CW_BOOL(load_store_queue, noalias, .init = true,
+            .help = "assume that no load reads an earlier store"),
+};
+
+static const cw_port ports[] = {
+    CW_IN(allocate, cw_instr_msg, on_allocate, .help = "in program order"),
+    CW_IN(accessed, cw_instr_msg, on_accessed, .help = "memory instructions, as they issue"),
+    CW_IN(complete, cw_instr_msg, on_complete, .help = "and as they complete"),
+    CW_IN(retired, cw_instr_msg, on_retired, .help = "frees their entries"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .help = "drops the squashed"),
+    CW_OUT(load_store_queue, cleared, cw_instr_msg, .help = "those that no older one holds back"),
+    CW_OUT(load_store_queue, credits, cw_credit_msg, .flags = CW_OPTIONAL, .help = "free entries"),
+    CW_OUT(load_store_queue, ordered, cw_order_msg, .flags = CW_OPTIONAL,
+           .help = "what each waits for"),
+};
+
+CW_TYPE(load_store_queue, load_store_queue, .kind = "lsu",
+        .help = "load and store queues with barriers, for inputs without addresses",
+        CW_PARAMS(params), CW_PORTS(ports), .init = init, .amend = amend, .learn = learn,
+        .prepare = prepare, .start = start, .explain = explain);
