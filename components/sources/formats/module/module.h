@@ -1,0 +1,40 @@
+/* What the files of the formats module share. */
+#ifndef SOURCES_FORMATS_MODULE_H
+#define SOURCES_FORMATS_MODULE_H
+
+#include "../formats.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The bytes still to be read, and the room still to be filled. */
+typedef struct transfer {
+    unsigned char *in, *out;
+    size_t in_size, out_size;
+} transfer;
+
+typedef enum codec_result { CODEC_MORE, CODEC_END, CODEC_DAMAGED } codec_result;
+
+/* Decodes one member of a file, which may have several. */
+typedef struct codec {
+    const char *name;
+    void *(*open)(void);
+    codec_result (*step)(void *state, transfer *bytes);
+    void (*close)(void *state);
+} codec;
+
+extern const codec codecs[]; /* by compression; none for PLAIN */
+
+size_t frame_compress(void *into, size_t room, const void *from, size_t size);
+size_t frame_expand(void *into, size_t room, const void *from, size_t size);
+
+file_cursor cursor_new(const cw_input *input);
+size_t cursor_read(file_cursor *cursor, void *into, size_t size, cw_error *error);
+unpacker *unpacker_new(const cw_input *input, cw_error *error);
+size_t unpacker_read(unpacker *from, void *into, size_t size, cw_error *error);
+void unpacker_free(unpacker *from);
+
+bool elf_file_read(const char *path, bool with_symbols, cw_arena *arena, elf_file *file);
+
+#pragma GCC visibility pop
+
+#endif

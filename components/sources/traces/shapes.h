@@ -1,0 +1,33 @@
+/* The registers of a trace, and one shared description for each cw_trace_op that it holds. */
+#ifndef SOURCES_TRACES_SHAPES_H
+#define SOURCES_TRACES_SHAPES_H
+
+#include <corewire/core.h>
+#include <corewire/trace.h>
+
+#include <string.h>
+
+typedef struct shape_table {
+    cw_core *core;
+    cw_map all;
+    /* By address: an instruction nearly always has the shape that it had last time. */
+    struct recent_shape {
+        cw_trace_op op;
+        const cw_desc *desc;
+    } recent[4096];
+} shape_table;
+
+const cw_isa *trace_isa(const cw_trace_hooks *hooks, cw_arena *arena);
+const cw_desc *shape_look_up(shape_table *table, const cw_trace_op *op, cw_error *error);
+
+/* NULL if the core has no timing for it. */
+static inline const cw_desc *shape_of(shape_table *table, const cw_trace_op *op, uint64_t pc,
+                                      cw_error *error) {
+    struct recent_shape *recent = &table->recent[(pc ^ pc >> 12) % CW_COUNT(table->recent)];
+    if (CW_UNLIKELY(!recent->desc || memcmp(&recent->op, op, sizeof *op) != 0)) {
+        *recent = (struct recent_shape){*op, shape_look_up(table, op, error)};
+    }
+    return recent->desc;
+}
+
+#endif
