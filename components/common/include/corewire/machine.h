@@ -38,6 +38,7 @@ typedef struct cw_machine {
     const char *triple;  /* normalised */
     const char *cpu;     /* never "native"; "" if the core has no LLVM timing */
     const char *comment; /* what starts a comment in its assembly */
+    const char *arch;    /* as -march has it: "x86-64", "thumb", ... */
     bool known;          /* LLVM recognises the CPU's name */
     bool modelled;       /* and has a scheduling model for it, from which the rest comes */
     bool out_of_order;
@@ -94,7 +95,9 @@ typedef struct cw_machine_instr {
     bool may_load, may_store, side_effects; /* as the tables have them */
     bool has_target;                        /* a decoded direct branch, */
     int64_t target_offset;                  /* which goes to its own address plus this */
-    const struct cw_llvm_instr *facts;
+    bool target_extras;                     /* false after `target_extras = no` */
+    const char *source; /* its assembly as written, up to a newline or the end; NULL if decoded */
+    const struct cw_llvm_instr *instr;
 } cw_machine_instr;
 
 /* NULL if `desc` is of another origin. */
@@ -102,8 +105,8 @@ const cw_machine_instr *cw_machine_instr_of(const cw_input *input, const cw_desc
 
 enum { CW_MAX_ENCODING = 32 };
 
-/* Writes the bytes of an instruction of the `assembly` input, in its longest form and with zeros
- * for symbols, and returns how many they are. */
+/* Writes the bytes of an instruction of the `assembly` input, with zeros for symbols, and
+ * returns how many they are. */
 size_t cw_machine_encode(const cw_machine_instr *instr, uint8_t bytes[CW_MAX_ENCODING]);
 
 /* ---- Machine code ---- */
