@@ -138,6 +138,14 @@ static inline bool admit(in_order_issue *self, const cw_instr *instr) {
         (desc->flags & CW_BEGIN_GROUP && self->used)) {
         return false;
     }
+    if (desc->limited_claims) {
+        const cw_claim *end = desc->claims + desc->limited_claims;
+        if (!cw_intake_affords(&self->intake, instr, desc->claims, end)) {
+            self->retry = CW_NEVER;
+            return false;
+        }
+        cw_intake_spend(&self->intake, desc->claims, end);
+    }
     self->is_admitted = true;
     cw_send(&self->admitted, cw_just(self->intake.base.core, instr));
     return true;
@@ -226,7 +234,8 @@ static void start(void *state) {
 static void explain(void *state, FILE *out) {
     const in_order_issue *self = state;
     const cw_stall *stalled = &self->intake.stall;
-    if (!stalled->causes) {
+    if (!stalled->causes || stalled->pools) {
+        cw_intake_explain(state, out);
         return;
     }
     cw_instr_print(stalled->instr, out);

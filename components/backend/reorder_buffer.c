@@ -1,6 +1,6 @@
 /* Instructions enter in program order and complete in any. They retire in program order, from the
  * cycle after they complete, and give their slots back. */
-#include <corewire/core.h>
+#include <corewire/events.h>
 
 typedef struct reorder_buffer {
     cw_component base;
@@ -10,6 +10,7 @@ typedef struct reorder_buffer {
 
     cw_timer timer;
     uint64_t head, tail; /* the oldest instruction, and the next to enter */
+    uint64_t limit;      /* the first that the load/store unit may still have to replay */
     bool *complete;      /* by ring index */
 } reorder_buffer;
 
@@ -26,7 +27,8 @@ static void *learn(void *state, cw_desc *desc) {
 }
 
 static bool can_retire(const reorder_buffer *self, uint64_t seq) {
-    return seq < self->tail && self->complete[seq & self->base.core->ring_mask];
+    return seq < self->tail && seq < self->limit &&
+           self->complete[seq & self->base.core->ring_mask];
 }
 
 static void on_allocate(void *state, cw_msg msg) {
@@ -53,14 +55,22 @@ static void on_complete(void *state, cw_msg msg) {
     }
 }
 
+static void on_limit(void *state, cw_msg msg) {
+    reorder_buffer *self = state;
+    self->limit = msg.value;
+    if (can_retire(self, self->head)) {
+        cw_wake(&self->timer);
+    }
+}
+
 static void retire(void *state) {
     reorder_buffer *self = state;
     const cw_core *core = self->base.core;
     uint64_t first = self->head;
-    uint64_t limit = self->retire_width ? first + self->retire_width : UINT64_MAX;
+    uint64_t end = self->retire_width ? first + self->retire_width : UINT64_MAX;
     uint64_t slots = 0;
     uint64_t seq = first;
-    for (; seq < limit && can_retire(self, seq); seq++) {
+    for (; seq < end && can_retire(self, seq); seq++) {
         self->complete[seq & core->ring_mask] = false;
         slots += slots_of(self, cw_instr_at(core, seq)->desc);
     }
@@ -86,6 +96,7 @@ static void on_flushed(void *state, cw_msg msg) {
 
 static bool init(void *state) {
     reorder_buffer *self = state;
+    self->limit = UINT64_MAX;
     self->pool.cause = CW_CAUSE_ROB;
     self->pool.credits = &self->credits;
     cw_timer_init(&self->timer, &self->base, CW_RETIRE, retire);
@@ -101,7 +112,9 @@ static void explain(void *state, FILE *out) {
     const reorder_buffer *self = state;
     if (self->head < self->tail) {
         cw_instr_print(cw_instr_at(self->base.core, self->head), out);
-        fputs(" is at the head, and waits to complete\n", out);
+        fputs(self->head < self->limit ? " is at the head, and waits to complete\n"
+                                       : " is at the head, and is held by the limit\n",
+              out);
     }
 }
 
@@ -115,6 +128,8 @@ static const cw_port ports[] = {
     CW_IN(allocate, cw_instr_msg, on_allocate, .flags = CW_LATCHED, .help = "in program order"),
     CW_IN(complete, cw_instr_msg, on_complete, .flags = CW_LATCHED | CW_MANY,
           .help = "in any order"),
+    CW_IN(limit, cw_count_msg, on_limit, .flags = CW_LATCHED | CW_OPTIONAL,
+          .help = "the first instruction that may not retire yet"),
     CW_IN(flushed, cw_flushed_msg, on_flushed, .help = "drops the squashed"),
     CW_OUT(reorder_buffer, retired, cw_instr_msg, .help = "in program order"),
     CW_OUT(reorder_buffer, credits, cw_credit_msg, .help = "free entries"),

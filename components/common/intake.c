@@ -24,6 +24,39 @@ void cw_intake_on_hold(void *state, cw_msg msg) {
     self->hold = CW_MAX(self->hold, msg.value);
 }
 
+void cw_intake_on_credits(void *state, cw_msg msg) {
+    cw_intake *self = state;
+    unsigned pool = ((const cw_pool *)msg.data)->index;
+    self->credits[pool] += (int32_t)msg.value;
+    if (self->stall.pools >> pool & 1) {
+        cw_intake_wake(self);
+    }
+}
+
+void cw_intake_stall_for_credits(cw_intake *self, const cw_instr *instr, const cw_claim *claims,
+                                 const cw_claim *end) {
+    unsigned causes = 0;
+    for (const cw_claim *claim = claims; claim != end; claim++) {
+        if (self->credits[claim->pool] < claim->need) {
+            self->stall.pools |= CW_BIT(claim->pool);
+            causes |= 1U << self->base.core->pools.at[claim->pool]->cause;
+        }
+    }
+    /* Of the queues behind the reorder buffer and the registers, only the first is blamed. */
+    unsigned queues = causes & ~(1U << CW_CAUSE_ROB | 1U << CW_CAUSE_REGISTERS);
+    cw_intake_begin_stall(self, instr, causes ^ (queues & (queues - 1)));
+}
+
+void cw_intake_explain(void *state, FILE *out) {
+    const cw_intake *self = state;
+    CW_EACH_BIT (index, self->stall.pools) {
+        const cw_pool *pool = self->base.core->pools.at[index];
+        cw_instr_print(self->stall.instr, out);
+        fprintf(out, " waits for credits from %s, having %d of %u\n", pool->owner->name,
+                (int)self->credits[index], pool->size);
+    }
+}
+
 void cw_intake_settle(void *state, cw_cycle cycle) {
     cw_intake *self = state;
     cw_stall *stall = &self->stall;

@@ -66,8 +66,9 @@ void cw_pool_claim(const cw_pool *pool, cw_desc *desc, unsigned need, unsigned t
             desc->claims[i] = old[i];
         }
     }
-    desc->claims[desc->claim_count++] =
-        (cw_claim){pool->index, (int32_t)CW_MIN(need, pool->size), (int32_t)take};
+    size_t at = pool->size ? desc->limited_claims++ : desc->claim_count;
+    desc->claims[desc->claim_count++] = desc->claims[at];
+    desc->claims[at] = (cw_claim){pool->index, (int32_t)CW_MIN(need, pool->size), (int32_t)take};
     desc->pools |= CW_BIT(pool->index);
 }
 

@@ -94,9 +94,10 @@ struct cw_desc {
     uint32_t flags;
     uint16_t latency, uops;
     uint8_t read_count, write_count, use_count, claim_count;
-    uint16_t load_latency; /* the part of `latency` that stands for a hit in the nearest cache */
-    uint8_t branch;        /* a cw_branch */
-    uint8_t size;          /* in bytes; 0 if unknown */
+    uint8_t limited_claims; /* these come first, and are the ones that need credits */
+    uint16_t load_latency;  /* the part of `latency` that stands for a hit in the nearest cache */
+    uint8_t branch;         /* a cw_branch */
+    uint8_t size;           /* in bytes; 0 if unknown */
     cw_read *reads;
     cw_write *writes;
     cw_use *uses; /* sorted by cw_desc_finish: units, then groups from the smallest */

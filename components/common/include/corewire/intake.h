@@ -1,5 +1,6 @@
 /* The entrance of a back end, which dispatch and in-order issue have in common: the queue of
- * instructions that wait there, the account of why they wait, and the flush that empties it. */
+ * instructions that wait there, the credits that they need, the account of why they wait, and the
+ * flush that empties it. */
 #ifndef COREWIRE_INTAKE_H
 #define COREWIRE_INTAKE_H
 
@@ -23,6 +24,7 @@ typedef struct cw_intake {
     /* The stage's own part of a flush; it may raise `dispatched` above `head`. */
     void (*squash)(void *self, cw_flush *flush);
     uint64_t stalls[CW_CAUSES], flushes;
+    int32_t credits[CW_MAX_POOLS];
 } cw_intake;
 
 void cw_intake_init(cw_intake *self, cw_phase phase, void (*fire)(void *self),
@@ -31,6 +33,8 @@ void cw_intake_start(void *self);
 void cw_intake_on_arrival(void *self, cw_msg msg);
 void cw_intake_on_flush(void *self, cw_msg msg);
 void cw_intake_on_hold(void *self, cw_msg msg);
+void cw_intake_on_credits(void *self, cw_msg msg);
+void cw_intake_explain(void *self, FILE *out);
 void cw_intake_settle(void *self, cw_cycle cycle);
 
 /* Asks for more instructions, once `refill` places are free. */
@@ -75,6 +79,27 @@ static inline void cw_intake_end_turn(cw_intake *self, cw_cycle again) {
     cw_wake_at(&self->timer, again);
 }
 
+void cw_intake_stall_for_credits(cw_intake *self, const cw_instr *instr, const cw_claim *claims,
+                                 const cw_claim *end);
+
+/* Whether there are credits for all these claims. If not, a stall has begun. */
+static inline bool cw_intake_affords(cw_intake *self, const cw_instr *instr, const cw_claim *claims,
+                                     const cw_claim *end) {
+    for (const cw_claim *claim = claims; claim != end; claim++) {
+        if (self->credits[claim->pool] < claim->need) {
+            cw_intake_stall_for_credits(self, instr, claim, end);
+            return false;
+        }
+    }
+    return true;
+}
+
+static inline void cw_intake_spend(cw_intake *self, const cw_claim *claims, const cw_claim *end) {
+    for (const cw_claim *claim = claims; claim != end; claim++) {
+        self->credits[claim->pool] -= claim->take;
+    }
+}
+
 /* The cycles for which custom hazards hold `instr` back. */
 static inline uint64_t cw_intake_ask_hazards(cw_intake *self, const cw_instr *instr) {
     self->hold = 0;
@@ -96,6 +121,9 @@ static inline uint64_t cw_intake_ask_hazards(cw_intake *self, const cw_instr *in
         CW_IN(hold, cw_count_msg, cw_intake_on_hold,                                               \
               .flags = CW_LATCHED | CW_MANY | CW_OPTIONAL | CW_AT_ONCE,                            \
               .help = "cycles for which a custom hazard holds the candidate back"),                \
+        CW_IN(credits, cw_credit_msg, cw_intake_on_credits,                                        \
+              .flags = CW_LATCHED | CW_MANY | CW_OPTIONAL,                                         \
+              .help = "from schedulers, register files and queues"),                               \
         CW_OUT(cw_intake, room, cw_room_msg, .help = "free places in the queue"),                  \
         CW_OUT(cw_intake, candidate, cw_instr_msg, .flags = CW_OPTIONAL | CW_AT_ONCE,              \
                .help = "the next instruction, for custom hazards"),                                \
@@ -108,7 +136,10 @@ static inline uint64_t cw_intake_ask_hazards(cw_intake *self, const cw_instr *in
 
 #define CW_STALL_COUNTER(key, cause, help) CW_STAT(key, COUNT, cw_intake, stalls[cause], help)
 #define CW_INTAKE_COUNTERS                                                                         \
-    CW_STALL_COUNTER("hazard_stalls", CW_CAUSE_HAZARD, "cycles lost to custom hazards"),           \
+    CW_STALL_COUNTER("load_queue_stalls", CW_CAUSE_LOAD_QUEUE, "cycles with the load queue full"), \
+        CW_STALL_COUNTER("store_queue_stalls", CW_CAUSE_STORE_QUEUE,                               \
+                         "cycles with the store queue full"),                                      \
+        CW_STALL_COUNTER("hazard_stalls", CW_CAUSE_HAZARD, "cycles lost to custom hazards"),       \
         CW_COUNTER(cw_intake, flushes, "times that instructions were squashed")
 
 CW_END_DECLS
