@@ -155,7 +155,7 @@ static bool read_sides(table *t, const cw_key *key, const rule_key *form, const 
     bool forwarding = form->kind == CW_RULE_NO_FORWARD || form->kind == CW_RULE_LATE_FORWARD;
     if (forwarding &&
         !(matches(&rule->older, rule->older.all | CW_TAG_W, NULL) &&
-          matches(&rule->younger, (rule->younger.all & ~CW_TAG_W) | CW_TAG_R, NULL))) {
+          matches(&rule->younger, (rule->younger.all & ~(unsigned)CW_TAG_W) | CW_TAG_R, NULL))) {
         return cw_fail(t->error, key->where,
                        "'%s' does not go from a store to a load; write "
                        "STORE>LOAD, such as atomic>R",

@@ -73,7 +73,7 @@ typedef struct cw_ordering_hooks {
 } cw_ordering_hooks;
 
 #define CW_ORDERING_TYPE(name, state, hooks_, ...)                                                 \
-    CW_TYPE(name, state, .kind = "ordering", .hooks = (const cw_ordering_hooks *){hooks_},         \
+    CW_TYPE(name, state, .kind = "ordering", .hooks = CW_HOOKS(cw_ordering_hooks, hooks_),         \
             .policy = true, __VA_ARGS__)
 
 typedef struct cw_ordering {
