@@ -198,6 +198,9 @@ static cw_reg register_of_role(const llvm_target *target, unsigned role) {
 
 static void mend_operands(draft *d) {
     unsigned traits = d->traits->traits;
+    if (starts_with(d->facts.name, "NOOP")) { /* the address in a long x86 nop is only padding */
+        d->read_count = 0;
+    }
     if (traits & TRAIT_STACK_UNSAID) {
         add_read(d, register_of_role(d->target, ROLE_STACK), UINT16_MAX, true, true);
     }
@@ -216,17 +219,24 @@ static void mend_operands(draft *d) {
     }
 }
 
+static uint32_t mend_access(const draft *d, uint32_t access) {
+    const char *kind = d->traits->kind;
+    unsigned traits = d->traits->traits;
+    /* LLVM has hints and the like touch memory only to keep them in place. */
+    if (strcmp(kind, "nop") == 0 || strcmp(kind, "system") == 0 ||
+        (strcmp(kind, "fence") == 0 && !d->subject->timing)) {
+        return 0;
+    }
+    access |= (traits & TRAIT_LOADS ? CW_LOAD : 0U) | (traits & TRAIT_STORES ? CW_STORE : 0U);
+    return access & (traits & TRAIT_ONLY_LOADS    ? CW_LOAD
+                     : traits & TRAIT_ONLY_STORES ? CW_STORE
+                                                  : access);
+}
+
 static uint32_t find_flags(const draft *d, const char *text) {
     const cw_llvm_facts *facts = &d->facts;
-    const char *kind = d->traits->kind;
     uint32_t access = (facts->may_load ? CW_LOAD : 0U) | (facts->may_store ? CW_STORE : 0U);
-    if (d->mended) {
-        /* LLVM has hints and the like touch memory only to keep them in place. */
-        bool pretends = strcmp(kind, "nop") == 0 || strcmp(kind, "system") == 0 ||
-                        (strcmp(kind, "fence") == 0 && !d->subject->timing);
-        access = (pretends ? 0 : access) | (d->traits->traits & TRAIT_LOADS ? CW_LOAD : 0U) |
-                 (d->traits->traits & TRAIT_STORES ? CW_STORE : 0U);
-    }
+    access = d->mended ? mend_access(d, access) : access;
     bool locked =
         access == (CW_LOAD | CW_STORE) && (d->subject->locked || starts_with(text, "lock"));
     return access | d->traits->flags | (locked ? CW_ATOMIC : 0U) |

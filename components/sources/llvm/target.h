@@ -62,6 +62,8 @@ enum {
     TRAIT_STRING = 1 << 5,
     TRAIT_ZERO_IDIOM = 1 << 6,
     TRAIT_DISCARDS = 1 << 7, /* an atomic that gives up its result and its acquire for register 0 */
+    TRAIT_ONLY_LOADS = 1 << 8, /* though LLVM says that it stores too */
+    TRAIT_ONLY_STORES = 1 << 9,
 };
 
 typedef struct opcode_traits {
