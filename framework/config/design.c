@@ -90,7 +90,9 @@ static bool check_forwarded(loader *load, const scope *within, const layer *give
                 cw_nearest_offer(&nearest, within->entries.at[e]->section.name);
             }
         }
-        return cw_fail_unknown(load->error, section->where, "sub-model", &nearest);
+        if (!nearest.best || !cw_same(name, "*")) {
+            return cw_fail_unknown(load->error, section->where, "sub-model", &nearest);
+        }
     }
     return true;
 }

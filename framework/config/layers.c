@@ -212,9 +212,12 @@ bool cw_layers_forward(loader *load, const scope *from, const entry *section, sc
     for (size_t i = 0; i < from->layers.count; i++) {
         frame here = outermost(load);
         here.number = from->layers.at[i].number;
-        cw_ini share = share_of(load, &from->layers.at[i].ini, section->section.name);
-        if (share.count && here.number >= section->changed && !push(load, into, share, here)) {
-            return false;
+        const char *const names[] = {"*", section->section.name};
+        for (size_t n = 0; n < CW_COUNT(names) && here.number >= section->changed; n++) {
+            cw_ini share = share_of(load, &from->layers.at[i].ini, names[n]);
+            if (share.count && !push(load, into, share, here)) {
+                return false;
+            }
         }
     }
     return true;

@@ -16,7 +16,7 @@ typedef struct node {
 
 static void ignore(void *self, cw_msg msg) { (void)self, (void)msg; }
 
-static const cw_param params[] = {CW_UINT(node, size, .init = 1), CW_UINT(node, depth),
+static const cw_param params[] = {CW_UINT(node, size, .init = 1), CW_UINT(node, depth, .help = ""),
                                   CW_POLICY(node, choose, .kind = "rule")};
 static const cw_port ports[] = {
     CW_OUT(node, out, cw_instr_msg, .flags = CW_OPTIONAL),
@@ -127,6 +127,8 @@ TEST(a_sub_model_is_overridden_and_wired_from_outside) {
     expect("[x]\nmodel = base.ini", "x.wires.a.out=none", "| a>c.many+0 $");
     expect("[x]\nmodel = base.ini\n[x.a]\nsize = 8\n[wires]\nx.a.out = c.in", "x.type=none",
            "c:1,0 | a>b.in+0 | a>c.many+0 $");
+    expect("[x]\nmodel = base.ini\n[x.a]\nsize = 8\n[y]\nmodel = base.ini\n[*.a]\nsize = 7", "",
+           "x.a:8,3 x.b:1,0 x.c:1,0 y.a:7,3");
     expect("[x]\nmodel = top.ini", "", "top.ini:4: a design may have at most");
     expect("[x]\nmodel = base.ini\n[y.a]", "",
            "top.ini:5: unknown sub-model 'y'; did you mean 'x'");

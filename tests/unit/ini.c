@@ -84,11 +84,11 @@ typedef struct fields {
 static const cw_param params[] = {
     CW_UINT(fields, count, .init = 3, .min = 1, .max = 4096),
     CW_CHOICE(fields, mode, .choices = "stall|speculate"),
-    CW_SIZE(fields, size),
-    CW_BOOL(fields, on),
+    CW_SIZE(fields, size, .help = ""),
+    CW_BOOL(fields, on, .help = ""),
     CW_REAL(fields, share, .max = 1),
-    CW_PATH(fields, path),
-    CW_WORDS(fields, words),
+    CW_PATH(fields, path, .help = ""),
+    CW_WORDS(fields, words, .help = ""),
 };
 
 TEST(values_are_checked_and_shown_back) {
