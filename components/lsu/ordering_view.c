@@ -49,9 +49,8 @@ static void sort(ordering_view *self) {
 
 static void report(void *state, FILE *out) {
     ordering_view *self = state;
-    const char *core = self->base.core->config->name;
     sort(self);
-    fprintf(out, "\nOrdering%s%s:\n", *core ? " in " : "", core);
+    fputs("\nOrdering:\n", out);
     if (!self->costs.count) {
         fputs("No access waited for a rule or was replayed.\n", out);
         return;

@@ -155,7 +155,9 @@ static const cw_port ports[] = {
     CW_IN(accessed, cw_instr_msg, lsu_on_accessed, .help = "loads and stores as they issue"),
     CW_IN(complete, cw_instr_msg, lsu_on_complete, .flags = CW_LATCHED,
           .help = "tells when branches are resolved"),
-    CW_IN(retired, cw_instr_msg, lsu_on_retired, .help = "frees loads, and lets stores drain"),
+    /* It sends credits and stores, but resumes nothing, so it closes no loop with the pipeline. */
+    CW_IN(retired, cw_instr_msg, lsu_on_retired, .flags = CW_LATCHED,
+          .help = "frees loads, and lets stores drain"),
     CW_IN(flushed, cw_flushed_msg, lsu_on_flushed, .help = "squashed instructions"),
     CW_IN(response, cw_response_msg, on_response, .help = "data and snoops from memory"),
     CW_OUT(lsu, request, cw_request_msg, .help = "accesses, to a TLB or the nearest memory"),
