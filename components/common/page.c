@@ -1,0 +1,82 @@
+#include <corewire/page.h>
+
+#include <math.h>
+
+enum { TAB_STOP = 8 };
+
+void cw_put(cw_page *page, const char *text) {
+    unsigned column = page->column;
+    for (; *text; text++) {
+        putc_unlocked(*text, page->out);
+        if (*text == '\n') {
+            column = 0;
+        } else if (*text == '\t') {
+            column += TAB_STOP - column % TAB_STOP;
+        } else {
+            column += (*text & 0xc0) != 0x80; /* a UTF-8 continuation byte takes no column */
+        }
+    }
+    page->column = column;
+}
+
+void cw_put_repeat(cw_page *page, char letter, size_t times) {
+    page->column += (unsigned)times;
+    while (times--) {
+        putc_unlocked(letter, page->out);
+    }
+}
+
+void cw_putf(cw_page *page, const char *format, ...) {
+    char text[512];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (length < (int)sizeof text) {
+        cw_put(page, text);
+        return;
+    }
+    va_start(arguments, format);
+    page->column += (unsigned)vfprintf(page->out, format, arguments);
+    va_end(arguments);
+}
+
+static void put_scaled(cw_page *page, uint64_t value, unsigned decimals) {
+    char text[24], *first = text + sizeof text;
+    *--first = 0;
+    for (unsigned digit = 0; value || digit <= decimals; digit++, value /= 10) {
+        if (digit && digit == decimals) {
+            *--first = '.';
+        }
+        *--first = (char)('0' + value % 10);
+    }
+    cw_put(page, first);
+}
+
+void cw_put_uint(cw_page *page, uint64_t value) { put_scaled(page, value, 0); }
+
+void cw_put_count(cw_page *page, const char *label, uint64_t count) {
+    cw_put(page, label);
+    cw_put_uint(page, count);
+}
+
+void cw_put_real(cw_page *page, double value, unsigned decimals) {
+    /* Stored, so that no host fuses the product into the sum and rounds differently. */
+    volatile double scaled = value * (decimals == 1 ? 10 : 100);
+    put_scaled(page, (uint64_t)(scaled + 0.5), decimals);
+}
+
+void cw_put_exact(cw_page *page, double value, unsigned decimals) {
+    put_scaled(page, (uint64_t)rintl((long double)value * (decimals == 1 ? 10 : 100)), decimals);
+}
+
+void cw_put_share(cw_page *page, uint64_t count, uint64_t total) {
+    cw_put_uint(page, count);
+    cw_put(page, "  (");
+    cw_put_real(page, cw_ratio(count, total) * 100, 1);
+    cw_put(page, "%)");
+}
+
+void cw_pad(cw_page *page, unsigned column) {
+    cw_put_repeat(page, ' ', column > page->column ? column - page->column : 1);
+}

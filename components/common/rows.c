@@ -1,0 +1,102 @@
+#include <corewire/view.h>
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Holds a row's number plus one. */
+static void **place_of(cw_rows *rows, cw_row row) {
+    return cw_map_put(rows->core->arena, &rows->places, &row, sizeof row);
+}
+
+static void *as_place(size_t number) { return (void *)(uintptr_t)(number + 1); }
+
+void cw_rows_init(cw_rows *rows, cw_core *core, size_t stride) {
+    const cw_stream *stream = &core->stream;
+    size_t count = stream->block ? stream->length : 0;
+    *rows = (cw_rows){.core = core, .loop = stream->block ? stream->loop : NULL, .stride = stride};
+    rows->list.at = CW_NEW(core->arena, cw_row, count);
+    rows->data = cw_alloc(core->arena, count, stride);
+    rows->list.count = rows->list.room = rows->data_count = rows->data_room = count;
+    for (size_t i = count; i--;) {
+        rows->list.at[i].desc = stream->block[i];
+        if (!rows->loop) {
+            *place_of(rows, rows->list.at[i]) = as_place(i);
+        }
+    }
+}
+
+void cw_rows_clear(cw_rows *rows) { memset(rows->data, 0, rows->list.count * rows->stride); }
+
+size_t cw_rows_look_up(cw_rows *rows, const cw_instr *instr) {
+    cw_arena *arena = rows->core->arena;
+    cw_row row = {instr->desc, instr->record && !rows->core->stream.block ? instr->record->pc : 0};
+    void **place = place_of(rows, row);
+    if (!*place) {
+        *place = as_place(rows->list.count);
+        *CW_PUSH(arena, rows->list) = row;
+        (void)cw_push(arena, &rows->data, &rows->data_count, &rows->data_room, rows->stride);
+    }
+    return (uintptr_t)*place - 1;
+}
+
+static uint64_t weight_of(const cw_rows *rows, size_t row) {
+    return *(const uint64_t *)cw_row_data(rows, row);
+}
+
+static int by_number(const void *left, const void *right) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+static int by_weight(const void *left, const void *right, void *rows) {
+    uint64_t a = weight_of(rows, *(const size_t *)left), b = weight_of(rows, *(const size_t *)right);
+    return a != b ? (a < b) - (a > b) : by_number(left, right);
+}
+
+cw_row_list cw_rows_choose(const cw_rows *rows, size_t top) {
+    cw_row_list chosen = {.at = CW_NEW(rows->core->arena, size_t, rows->list.count)};
+    bool whole = rows->core->stream.block;
+    for (size_t row = 0; row < rows->list.count; row++) {
+        if (whole || weight_of(rows, row)) {
+            chosen.at[chosen.count++] = row;
+        }
+    }
+    if (!whole && top && chosen.count > top) {
+        qsort_r(chosen.at, chosen.count, sizeof(size_t), by_weight, (void *)(uintptr_t)rows);
+        chosen.count = top;
+        qsort(chosen.at, chosen.count, sizeof(size_t), by_number);
+    }
+    chosen.room = chosen.count;
+    return chosen;
+}
+
+const char *cw_desc_text(const cw_desc *desc) {
+    return desc->text ? desc->text : desc->opcode ? desc->opcode : desc->kind ? desc->kind : "?";
+}
+
+void cw_put_row(cw_page *page, const cw_rows *rows, size_t row) {
+    const cw_row *at = &rows->list.at[row];
+    if (at->pc) {
+        uint64_t offset;
+        const char *symbol = cw_input_symbol(rows->core->input, at->pc, &offset);
+        if (symbol) {
+            cw_put(page, symbol);
+            cw_putf(page, "+0x%" PRIx64 ": ", offset);
+        } else {
+            cw_putf(page, "0x%" PRIx64 ": ", at->pc);
+        }
+    }
+    cw_put(page, cw_desc_text(at->desc));
+}
+
+json_t *cw_row_json(const cw_rows *rows, size_t row) {
+    const cw_row *at = &rows->list.at[row];
+    json_t *json = json_pack("{sIso}", "Instruction", (json_int_t)row, "Text",
+                             cw_json_text(cw_desc_text(at->desc)));
+    if (at->pc) {
+        json_object_set_new(json, "Address", json_sprintf("0x%" PRIx64, at->pc));
+    }
+    return json;
+}

@@ -1,0 +1,220 @@
+/* The cycles for which each instruction took each instance of each unit. */
+#include <corewire/view.h>
+
+#include <jansson.h>
+
+typedef struct pressure {
+    cw_component base;
+    bool spread;
+    unsigned top;
+    cw_rows rows; /* of row_usage */
+    uint64_t warm_instructions;
+} pressure;
+
+typedef struct row_usage {
+    uint64_t executions; /* not counted for a loop */
+    uint64_t cycles[];   /* by instance */
+} row_usage;
+
+/* A row of the report is cycles[instance] / scale / executions. */
+typedef struct usage {
+    uint64_t cycles[CW_MAX_INSTANCES], scale, executions;
+} usage;
+
+enum { WIDTH = 7 };
+
+static void add_grants(row_usage *row, const cw_grants *grants) {
+    for (unsigned i = 0; i < grants->count; i++) {
+        row->cycles[grants->at[i].instance] += grants->at[i].cycles;
+    }
+}
+
+static void on_granted(void *state, cw_msg msg) {
+    pressure *self = state;
+    const cw_grants *grants = msg.data;
+    size_t row = cw_row_of(&self->rows, grants->instr);
+    add_grants(cw_row_data(&self->rows, row), grants);
+}
+
+static void on_retired(void *state, cw_msg msg) {
+    pressure *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        size_t row = cw_row_of(&self->rows, instr);
+        ((row_usage *)cw_row_data(&self->rows, row))->executions++;
+    }
+}
+
+static void prepare(void *state) {
+    pressure *self = state;
+    cw_core *core = self->base.core;
+    cw_rows_init(&self->rows, core, sizeof(row_usage) + core->instance_count * sizeof(uint64_t));
+    if (self->rows.loop) {
+        cw_mute(&self->base, "retired");
+    }
+    if (self->spread) {
+        cw_mute(&self->base, "granted");
+    }
+}
+
+static void clear(void *state) {
+    pressure *self = state;
+    cw_rows_clear(&self->rows);
+    self->warm_instructions = self->base.core->retired;
+}
+
+static uint64_t greatest_divisor(uint64_t a, uint64_t b) { return b ? greatest_divisor(b, a % b) : a; }
+
+/* An empty row. Spread evenly, cycles are whole numbers of one part in `scale`. */
+static usage blank_usage(const pressure *self) {
+    const cw_core *core = self->base.core;
+    usage blank = {.scale = 1, .executions = core->stream.iterations};
+    for (size_t unit = 0; self->spread && unit < core->unit_count; unit++) {
+        uint64_t instances = CW_MAX(cw_count_bits(core->units[unit].instances), 1);
+        blank.scale *= instances / greatest_divisor(blank.scale, instances);
+    }
+    if (self->spread) {
+        blank.executions = 1;
+    } else if (!core->stream.block) {
+        blank.executions = cw_model_cycles(self->base.model);
+    } else if (core->stream.loop && core->stream.length) {
+        blank.executions = (core->retired - self->warm_instructions) / core->stream.length;
+    }
+    return blank;
+}
+
+static void add_row(const pressure *self, size_t number, usage *sum) {
+    const cw_core *core = self->base.core;
+    const row_usage *row = cw_row_data(&self->rows, number);
+    for (size_t instance = 0; instance < core->instance_count; instance++) {
+        sum->cycles[instance] += row->cycles[instance];
+    }
+    const cw_desc *desc = self->rows.list.at[number].desc;
+    for (unsigned i = 0; self->spread && i < desc->use_count; i++) {
+        uint64_t instances = core->units[desc->uses[i].unit].instances;
+        CW_EACH_BIT (instance, instances) {
+            sum->cycles[instance] += desc->uses[i].cycles * sum->scale / cw_count_bits(instances);
+        }
+    }
+}
+
+/* Of one row or, past the last, of them all. */
+static usage usage_of(const pressure *self, const usage *blank, size_t number) {
+    usage sum = *blank;
+    if (number == self->rows.list.count) {
+        for (size_t row = 0; row < number; row++) {
+            add_row(self, row, &sum);
+        }
+        return sum;
+    }
+    add_row(self, number, &sum);
+    if (!self->base.core->stream.block && !self->spread) {
+        sum.executions = ((const row_usage *)cw_row_data(&self->rows, number))->executions;
+    }
+    return sum;
+}
+
+static double average(const usage *sum, size_t instance) {
+    return sum->executions ? cw_ratio(sum->cycles[instance], sum->scale) / (double)sum->executions : 0;
+}
+
+/* Every instance's label: down the page with its unit's name, or across as headings. */
+static void put_instances(cw_page *page, const cw_core *core, bool named) {
+    unsigned column = 0;
+    for (size_t unit = 0; unit < core->unit_count && !core->units[unit].group; unit++) {
+        for (unsigned instance = 0; instance < core->units[unit].count; instance++) {
+            cw_put(page, "[");
+            cw_put_uint(page, unit);
+            if (core->units[unit].count > 1) {
+                cw_put(page, ".");
+                cw_put_uint(page, instance);
+            }
+            cw_put(page, "]");
+            cw_pad(page, named ? WIDTH - 1 : (column += WIDTH));
+            if (named) {
+                cw_put(page, "- ");
+                cw_put(page, core->units[unit].name);
+                cw_put(page, "\n");
+            }
+        }
+    }
+}
+
+static void put_usage(cw_page *page, const cw_core *core, const usage *sum) {
+    for (unsigned instance = 0; instance < core->instance_count; instance++) {
+        double cycles = sum->cycles[instance] ? average(sum, instance) : 0;
+        if (cycles < 0.005) {
+            cw_put(page, " - ");
+        } else {
+            cw_put_real(page, cycles, 2);
+        }
+        cw_pad(page, (instance + 1) * WIDTH);
+    }
+}
+
+static void report(void *state, FILE *out) {
+    const pressure *self = state;
+    const cw_core *core = self->base.core;
+    cw_page page = {.out = out};
+    usage blank = blank_usage(self), sum = usage_of(self, &blank, self->rows.list.count);
+    cw_put(&page, "\n\nResources:\n");
+    put_instances(&page, core, true);
+    cw_put(&page, "\n\nResource pressure per ");
+    cw_put(&page, core->stream.block || self->spread ? "iteration:\n" : "cycle:\n");
+    put_instances(&page, core, false);
+    cw_put(&page, "\n");
+    put_usage(&page, core, &sum);
+    cw_put(&page, "\n\nResource pressure by instruction:\n");
+    put_instances(&page, core, false);
+    cw_put(&page, "Instructions:\n");
+    cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
+    for (size_t i = 0; i < chosen.count; i++) {
+        sum = usage_of(self, &blank, chosen.at[i]);
+        put_usage(&page, core, &sum);
+        cw_put_row(&page, &self->rows, chosen.at[i]);
+        cw_put(&page, "\n");
+    }
+}
+
+static json_t *json(void *state) {
+    const pressure *self = state;
+    const cw_core *core = self->base.core;
+    json_t *list = json_array(), *result = json_pack("{so}", "ResourcePressureInfo", list);
+    usage blank = blank_usage(self);
+    cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
+    for (size_t i = 0; i <= chosen.count; i++) {
+        size_t number = i < chosen.count ? chosen.at[i] : self->rows.list.count;
+        usage sum = usage_of(self, &blank, number);
+        for (size_t instance = 0; instance < core->instance_count; instance++) {
+            if (sum.cycles[instance]) {
+                json_array_append_new(list, json_pack("{sIsiso}", "InstructionIndex",
+                                                      (json_int_t)number, "ResourceIndex",
+                                                      (int)instance, "ResourceUsage",
+                                                      cw_json_number(average(&sum, instance))));
+            }
+        }
+    }
+    if (!core->stream.block) {
+        json_t *rows = json_array();
+        for (size_t i = 0; i < chosen.count; i++) {
+            json_array_append_new(rows, cw_row_json(&self->rows, chosen.at[i]));
+        }
+        json_object_set_new(result, "Instructions", rows);
+    }
+    return result;
+}
+
+static const cw_param params[] = {
+    CW_BOOL(pressure, spread,
+            .help = "spread each use evenly over its instances, whatever the run chose"),
+    CW_UINT(pressure, top, .init = 30,
+            .help = "for a program or trace, how many of its commonest instructions; 0 is all"),
+};
+static const cw_port ports[] = {
+    CW_IN(granted, cw_grant_msg, on_granted, .flags = CW_TAP, .help = "the instances taken"),
+    CW_IN(retired, cw_instr_msg, on_retired, .flags = CW_TAP, .help = "to count executions"),
+};
+
+CW_TYPE(resource_pressure, pressure, .kind = "view",
+        .help = "the cycles that each instruction takes of each unit", CW_PARAMS(params),
+        CW_PORTS(ports), .place = CW_PLACE_END - 200, .prepare = prepare, .clear = clear,
+        .report = report, .json = json);
