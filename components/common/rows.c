@@ -1,7 +1,7 @@
+#include <corewire/json.h>
 #include <corewire/view.h>
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
+#include <corewire/json.h>
 #include <corewire/view.h>
 
-#include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const cw_view_hooks *hooks_of(const void *self) {
@@ -114,20 +113,4 @@ const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause) {
 json_t *cw_json_number(double value) {
     json_int_t whole = (json_int_t)value;
     return (double)whole == value ? json_integer(whole) : json_real(value);
-}
-
-json_t *cw_json_text(const char *text) {
-    json_t *string = json_string(text);
-    if (string) {
-        return string;
-    }
-    char *plain = strdup(text);
-    for (char *at = plain; at && *at; at++) {
-        if (*at & 0x80) {
-            *at = '?';
-        }
-    }
-    string = json_string(plain);
-    free(plain);
-    return string;
 }

@@ -1,7 +1,6 @@
 /* Why dispatch stalled, and how much of its width each cycle used. */
+#include <corewire/json.h>
 #include <corewire/view.h>
-
-#include <jansson.h>
 
 static const struct {
     const char *key, *label;

@@ -1,8 +1,7 @@
 /* The timing of each instruction, as its table gives it. */
 #include <corewire/machine.h>
+#include <corewire/json.h>
 #include <corewire/view.h>
-
-#include <jansson.h>
 
 typedef struct info {
     cw_component base;

@@ -1,7 +1,7 @@
 /* The mappings that each register file made, and the moves that it eliminated. */
+#include <corewire/json.h>
 #include <corewire/view.h>
 
-#include <jansson.h>
 #include <string.h>
 
 typedef struct moves {

@@ -1,7 +1,6 @@
 /* The cycles for which each instruction took each instance of each unit. */
+#include <corewire/json.h>
 #include <corewire/view.h>
-
-#include <jansson.h>
 
 typedef struct pressure {
     cw_component base;

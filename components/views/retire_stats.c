@@ -1,8 +1,7 @@
 /* How many instructions each cycle retired, and how many micro-ops were in flight as cycles ended.
  * One counts from the cycle in which it dispatches, though the buffer took its entry earlier. */
+#include <corewire/json.h>
 #include <corewire/view.h>
-
-#include <jansson.h>
 
 typedef struct retire_stats {
     cw_component base;
@@ -11,7 +10,7 @@ typedef struct retire_stats {
     uint64_t peak, entry_cycles;
 } retire_stats;
 
-static unsigned entries_of(const cw_desc *desc) { return desc->rob_slots ? desc->rob_slots : desc->uops; }
+static unsigned entries_of(const cw_desc *desc) { return desc->uops && desc->rob_slots ? desc->rob_slots : desc->uops; }
 
 static void on_slots(void *state, cw_msg msg) { ((retire_stats *)state)->used += (int64_t)msg.value; }
 
@@ -45,7 +44,7 @@ static void prepare(void *state) {
     const cw_core *core = self->base.core;
     bool by_uops = core->stream.closed;
     for (size_t i = 0; i < core->descs.count; i++) {
-        by_uops &= !core->descs.at[i]->rob_slots;
+        by_uops &= entries_of(core->descs.at[i]) == core->descs.at[i]->uops;
     }
     if (by_uops) {
         cw_mute(&self->base, "dispatched");

@@ -1,8 +1,8 @@
 /* How many micro-ops each cycle issued, and how full each scheduler was as cycles ended. */
 #include <corewire/machine.h>
+#include <corewire/json.h>
 #include <corewire/view.h>
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
 /* The totals of a run and, for a block, the throughput that its units and the width allow. */
+#include <corewire/json.h>
 #include <corewire/view.h>
-
-#include <jansson.h>
 
 typedef struct summary {
     cw_component base;

@@ -1,7 +1,6 @@
 /* The first instructions of a run, cycle by cycle, and how long each waited on average. */
+#include <corewire/json.h>
 #include <corewire/view.h>
-
-#include <jansson.h>
 
 typedef enum step { DISPATCHED, READY, ISSUED, COMPLETED, RETIRED, STEPS } step;
 

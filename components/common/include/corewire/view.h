@@ -100,8 +100,6 @@ unsigned cw_core_width(const cw_core *core);
 const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause);
 /* A JSON number, written without a fraction if it has none. */
 struct json_t *cw_json_number(double value);
-/* A JSON string from a user's text, which need not be UTF-8. */
-struct json_t *cw_json_text(const char *text);
 
 CW_END_DECLS
 #endif
