@@ -5,9 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* An address that no instruction has. Under it, `places` holds the first line of the block with
+ * that description that has not run yet. */
+#define UNCLAIMED UINT64_MAX
+
 /* Holds a row's number plus one. */
-static void **place_of(cw_rows *rows, cw_row row) {
-    return cw_map_put(rows->core->arena, &rows->places, &row, sizeof row);
+static void **place_of(cw_rows *rows, const cw_desc *desc, uint64_t pc) {
+    cw_row key = {desc, pc};
+    return cw_map_put(rows->core->arena, &rows->places, &key, sizeof key);
 }
 
 static void *as_place(size_t number) { return (void *)(uintptr_t)(number + 1); }
@@ -18,27 +23,41 @@ void cw_rows_init(cw_rows *rows, cw_core *core, size_t stride) {
     *rows = (cw_rows){.core = core, .loop = stream->block ? stream->loop : NULL, .stride = stride};
     rows->list.at = CW_NEW(core->arena, cw_row, count);
     rows->data = cw_alloc(core->arena, count, stride);
+    rows->twins = rows->loop ? NULL : CW_NEW(core->arena, void *, count);
     rows->list.count = rows->list.room = rows->data_count = rows->data_room = count;
     for (size_t i = count; i--;) {
         rows->list.at[i].desc = stream->block[i];
-        if (!rows->loop) {
-            *place_of(rows, rows->list.at[i]) = as_place(i);
+        if (rows->twins) {
+            void **first = place_of(rows, stream->block[i], UNCLAIMED);
+            rows->twins[i] = *first ? *first : as_place(i);
+            *first = as_place(i);
         }
     }
 }
 
 void cw_rows_clear(cw_rows *rows) { memset(rows->data, 0, rows->list.count * rows->stride); }
 
-size_t cw_rows_look_up(cw_rows *rows, const cw_instr *instr) {
-    cw_arena *arena = rows->core->arena;
-    cw_row row = {instr->desc, instr->record && !rows->core->stream.block ? instr->record->pc : 0};
-    void **place = place_of(rows, row);
-    if (!*place) {
-        *place = as_place(rows->list.count);
-        *CW_PUSH(arena, rows->list) = row;
-        (void)cw_push(arena, &rows->data, &rows->data_count, &rows->data_room, rows->stride);
+/* Lines of a block may share a description. They first run in the order written. */
+static void *new_place(cw_rows *rows, cw_row row) {
+    void **unclaimed = rows->core->stream.block ? place_of(rows, row.desc, UNCLAIMED) : NULL;
+    if (unclaimed && *unclaimed) {
+        void *place = *unclaimed;
+        *unclaimed = rows->twins[(uintptr_t)place - 1];
+        return place;
     }
-    return (uintptr_t)*place - 1;
+    *CW_PUSH(rows->core->arena, rows->list) = row;
+    (void)cw_push(rows->core->arena, &rows->data, &rows->data_count, &rows->data_room, rows->stride);
+    return as_place(rows->list.count - 1);
+}
+
+size_t cw_rows_look_up(cw_rows *rows, const cw_instr *instr) {
+    cw_row row = {instr->desc, instr->record ? instr->record->pc : 0};
+    void *place = cw_map_get(&rows->places, &row, sizeof row);
+    if (!place) {
+        place = new_place(rows, row);
+        *place_of(rows, row.desc, row.pc) = place;
+    }
+    return (uintptr_t)place - 1;
 }
 
 static uint64_t weight_of(const cw_rows *rows, size_t row) {

@@ -110,6 +110,12 @@ const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause) {
     return NULL;
 }
 
+bool cw_core_in_order(const cw_core *core) { return !cw_core_pool(core, CW_CAUSE_ROB); }
+
+const char *cw_register_name(const cw_core *core, cw_reg reg) {
+    return core->isa->registers[reg].name;
+}
+
 json_t *cw_json_number(double value) {
     json_int_t whole = (json_int_t)value;
     return (double)whole == value ? json_integer(whole) : json_real(value);

@@ -27,13 +27,9 @@ static void on_slots(void *state, cw_msg msg) {
 }
 
 static void on_stalled(void *state, cw_msg msg) {
-    /* Of the queues, only the first that is full takes the blame. */
-    const unsigned queues = 1U << CW_CAUSE_LOCK | 1U << CW_CAUSE_SCHEDULER |
-                            1U << CW_CAUSE_LOAD_QUEUE | 1U << CW_CAUSE_STORE_QUEUE;
     dispatch_stats *self = state;
     const cw_stall *stall = msg.data;
-    unsigned full = stall->causes & queues;
-    CW_EACH_BIT (cause, (stall->causes & ~queues) | (full & -full)) {
+    CW_EACH_BIT (cause, stall->causes) {
         self->stalls[cause] += stall->cycles;
     }
 }

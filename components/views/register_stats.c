@@ -1,8 +1,7 @@
 /* The mappings that each register file made, and the moves that it eliminated. */
 #include <corewire/json.h>
+#include <corewire/renaming.h>
 #include <corewire/view.h>
-
-#include <string.h>
 
 typedef struct moves {
     uint64_t candidates, eliminated, zeros;
@@ -12,7 +11,18 @@ typedef struct moves {
 typedef struct register_stats {
     cw_component base;
     moves *moves; /* by pool */
+    /* The mappings of all files together, which nothing else counts while they are unlimited. */
+    int64_t used, peak;
+    uint64_t taken;
 } register_stats;
+
+static void *learn(void *self, cw_desc *desc) {
+    return (void *)(uintptr_t)cw_mappings_of(((cw_component *)self)->core, desc, NULL).take;
+}
+
+static int64_t mappings_of(const register_stats *self, const cw_instr *instr) {
+    return instr->eliminated ? 0 : (int64_t)(uintptr_t)cw_note(&self->base, instr->desc);
+}
 
 static void count_move(register_stats *self, const cw_instr *instr) {
     const cw_desc *desc = instr->desc;
@@ -32,51 +42,47 @@ static void count_move(register_stats *self, const cw_instr *instr) {
     }
 }
 
-static void on_renamed(void *self, cw_msg msg) {
+static void on_mapped(void *state, cw_msg msg) {
+    register_stats *self = state;
     CW_EACH_INSTR (instr, msg) {
+        self->used += mappings_of(self, instr);
+        self->taken += (uint64_t)mappings_of(self, instr);
         if (instr->desc->flags & CW_MOVE) {
             count_move(self, instr);
         }
+    }
+    self->peak = CW_MAX(self->peak, self->used);
+}
+
+static void on_retired(void *state, cw_msg msg) {
+    register_stats *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        self->used -= mappings_of(self, instr);
+    }
+}
+
+static void on_flushed(void *state, cw_msg msg) {
+    register_stats *self = state;
+    const cw_core *core = self->base.core;
+    const cw_flush *flush = msg.data;
+    self->used = 0;
+    for (uint64_t seq = core->retired; seq < CW_MIN(flush->first, flush->dispatched); seq++) {
+        self->used += mappings_of(self, cw_instr_at(core, seq));
     }
 }
 
 static void clear(void *state) {
     register_stats *self = state;
     self->moves = CW_NEW(self->base.arena, moves, self->base.core->pools.count);
+    self->taken = 0;
+    self->peak = self->used;
 }
 
+/* In order, an instruction is renamed before it stalls, and takes registers only as it issues. */
 static void prepare(void *state) {
     register_stats *self = state;
-    bool any = !self->base.core->stream.closed;
-    for (size_t i = 0; i < self->base.core->descs.count; i++) {
-        any |= (self->base.core->descs.at[i]->flags & CW_MOVE) != 0;
-    }
-    if (!any) {
-        cw_mute(&self->base, "renamed");
-    }
+    cw_mute(&self->base, cw_core_in_order(self->base.core) ? "renamed" : "dispatched");
     clear(self);
-}
-
-static bool is_named_file(const cw_core *core, const cw_pool *pool) {
-    for (size_t i = 0; i < core->register_files.count; i++) {
-        const cw_register_file *file = core->register_files.at[i];
-        if (file->pool == pool) {
-            return file->registers.count != 1 || strcmp(file->registers.at[0], "all") != 0;
-        }
-    }
-    return false;
-}
-
-/* That of the file which counts every mapping. */
-static const cw_pool *overall_pool(const cw_core *core) {
-    static const cw_pool none;
-    for (size_t i = 0; i < core->pools.count; i++) {
-        const cw_pool *pool = core->pools.at[i];
-        if (pool->cause == CW_CAUSE_REGISTERS && !is_named_file(core, pool)) {
-            return pool;
-        }
-    }
-    return &none;
 }
 
 static uint64_t most_in_a_cycle(const moves *seen) {
@@ -110,49 +116,40 @@ static void report(void *state, FILE *out) {
     const cw_core *core = self->base.core;
     cw_page page = {.out = out};
     cw_put(&page, "\n\nRegister File statistics:");
-    cw_put_count(&page, "\nTotal number of mappings created:    ", overall_pool(core)->taken);
-    cw_put_count(&page, "\nMax number of mappings used:         ", overall_pool(core)->peak);
+    cw_put_count(&page, "\nTotal number of mappings created:    ", self->taken);
+    cw_put_count(&page, "\nMax number of mappings used:         ", (uint64_t)self->peak);
     cw_put(&page, "\n");
-    for (size_t i = 0, number = 0; i < core->register_files.count; i++) {
+    for (size_t i = 0; i < core->register_files.count; i++) {
         const cw_pool *pool = core->register_files.at[i]->pool;
-        if (is_named_file(core, pool)) {
-            cw_put_count(&page, "\n*  Register File #", ++number);
-            cw_put(&page, " -- ");
-            put_file(&page, pool, &self->moves[pool->index]);
-        }
+        cw_put_count(&page, "\n*  Register File #", i + 1);
+        cw_put(&page, " -- ");
+        put_file(&page, pool, &self->moves[pool->index]);
     }
-}
-
-static json_t *pool_json(const cw_pool *pool) {
-    return json_pack("{sIsIsI}", "Size", (json_int_t)pool->size, "Mappings", (json_int_t)pool->taken,
-                     "Maximum", (json_int_t)pool->peak);
 }
 
 static json_t *json(void *state) {
     const register_stats *self = state;
     const cw_core *core = self->base.core;
-    json_t *result = pool_json(overall_pool(core)), *files = json_array();
+    json_t *files = json_array();
     for (size_t i = 0; i < core->register_files.count; i++) {
         const cw_pool *pool = core->register_files.at[i]->pool;
-        if (is_named_file(core, pool)) {
-            const moves *seen = &self->moves[pool->index];
-            json_t *file = json_pack("{sosIsIsIsI}", "Name", cw_json_text(pool->owner->name), "Moves",
+        const moves *seen = &self->moves[pool->index];
+        json_array_append_new(files, json_pack("{sosIsIsIsIsIsIsI}", "Name", cw_json_text(pool->owner->name), "Size", (json_int_t)pool->size, "Mappings", (json_int_t)pool->taken, "Maximum", (json_int_t)pool->peak, "Moves",
                                      (json_int_t)seen->candidates, "MovesEliminated",
                                      (json_int_t)seen->eliminated, "ZeroMoves", (json_int_t)seen->zeros,
-                                     "MostEliminated", (json_int_t)most_in_a_cycle(seen));
-            json_object_update_new(file, pool_json(pool));
-            json_array_append_new(files, file);
-        }
+                                     "MostEliminated", (json_int_t)most_in_a_cycle(seen)));
     }
-    json_object_set_new(result, "Files", files);
-    return result;
+    return json_pack("{sIsIso}", "Mappings", (json_int_t)self->taken, "Maximum", (json_int_t)self->peak, "Files", files);
 }
 
 static const cw_port ports[] = {
-    CW_IN(renamed, cw_instr_msg, on_renamed, .flags = CW_TAP, .help = "for the moves among them"),
+    CW_IN(renamed, cw_instr_msg, on_mapped, .flags = CW_TAP, .help = "mappings and moves"),
+    CW_IN(dispatched, cw_instr_msg, on_mapped, .flags = CW_TAP, .help = "the same, in order"),
+    CW_IN(retired, cw_instr_msg, on_retired, .flags = CW_TAP, .help = "frees their mappings"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_TAP, .help = "to count them again"),
 };
 
 CW_TYPE(register_stats, register_stats, .kind = "view",
         .help = "mappings and eliminated moves of each register file", CW_PORTS(ports),
-        .place = CW_PLACE_AFTER_INFO + 130, .prepare = prepare, .clear = clear, .report = report,
+        .place = CW_PLACE_AFTER_INFO + 130, .learn = learn, .prepare = prepare, .clear = clear, .report = report,
         .json = json);

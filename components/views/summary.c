@@ -51,7 +51,8 @@ static totals totals_of(const summary *self) {
                   .width = self->width ? self->width : cw_core_width(core)};
     if (stream->loop && stream->length) {
         run.iterations = run.instructions / stream->length;
-        run.uops = loop_uops(stream, core->retired) - loop_uops(stream, self->warm_instructions);
+        uint64_t skipped = core->input->request.skip;
+        run.uops = loop_uops(stream, skipped + core->retired) - loop_uops(stream, skipped + self->warm_instructions);
     }
     return run;
 }

@@ -159,7 +159,7 @@ static void put_chart(cw_page *page, const timeline *self, size_t count) {
         }
         cw_put(page, place ? "[" : "\n[");
         if (self->rows.loop) {
-            cw_put_uint(page, (self->first + place) / self->rows.list.count);
+            cw_put_uint(page, (self->base.core->input->request.skip + self->first + place) / self->rows.list.count);
             cw_put(page, ",");
         }
         cw_put_uint(page, self->rows.loop ? line.row : self->first + place);

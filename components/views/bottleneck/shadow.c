@@ -270,6 +270,9 @@ static void issue(shadow *self, const logged_grant *logged) {
 
 static void dispatch(shadow *self, const cw_instr *instr) {
     shadow_instr *entry = &self->ring[instr->index];
+    if (entry->instr && entry->stage != ISSUED) { /* it left without a grant */
+        leave(self, entry);
+    }
     entry->plan = cw_note(self->found->view, instr->desc);
     entry->blocking = entry->operands_due = 0;
     entry->rank = (int64_t)instr->seq;
@@ -384,6 +387,11 @@ static void replay_active(shadow *self) {
             if (logged->taker && !instr->eliminated) {
                 issue(self, logged); /* as it dispatches */
             }
+        }
+    }
+    for (; logged < end; logged++) { /* in a pipeline that orders its phases otherwise */
+        if (logged->taker && logged->taker->stage != ISSUED && logged->taker->tag == logged->tag) {
+            issue(self, logged);
         }
     }
     if (self->growth > 0 || self->queue_stall) {

@@ -24,7 +24,7 @@ void cw_view_prepare(void *self);
 
 /* The rest are fields of cw_type: `.report` prints, and `.place` is one of CW_PLACE_*. */
 #define CW_VIEW_TYPE(name, state, hooks_, ...)                                                     \
-    CW_TYPE(name, state, .kind = "view", .hooks = (const cw_view_hooks *){hooks_},                 \
+    CW_TYPE(name, state, .kind = "view", .hooks = CW_HOOKS(cw_view_hooks, hooks_),                 \
             CW_PORTS(cw_view_ports), .prepare = cw_view_prepare, __VA_ARGS__)
 
 /* ---- Rows: the static instructions that a report lists ---- */
@@ -43,6 +43,7 @@ typedef struct cw_rows {
     char *data;
     size_t stride, data_count, data_room;
     cw_map places;
+    void **twins; /* for each line of a block, the place of the next with its description */
 } cw_rows;
 
 void cw_rows_init(cw_rows *rows, cw_core *core, size_t stride); /* from `prepare` on */
@@ -98,6 +99,10 @@ struct json_t *cw_tally_json(const cw_tally *tally, const cw_component *self);
 unsigned cw_core_width(const cw_core *core);
 /* The core's first pool with that cause, or NULL. */
 const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause);
+/* Without a reorder buffer, it is taken to issue in order. */
+bool cw_core_in_order(const cw_core *core);
+/* As the input's text spells it. */
+const char *cw_register_name(const cw_core *core, cw_reg reg);
 /* A JSON number, written without a fraction if it has none. */
 struct json_t *cw_json_number(double value);
 
