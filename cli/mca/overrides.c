@@ -87,6 +87,8 @@ static void set_pipeline(builder *to, const mca_flags *flags, const cw_machine *
                              "micro_op_queue.out = dispatch.in\n"
                              "dispatch.room = micro_op_queue.downstream\n";
         set_number(to, "micro_op_queue.size", flags->micro_op_queue);
+        set_number(to, "dispatch.queue", flags->micro_op_queue);
+        set_number(to, "dispatch.refill", 1);
         set_size(to, "micro_op_queue.width", flags->decoder_throughput);
     }
 }

@@ -1,7 +1,9 @@
 /* The timing of each instruction, as its table gives it. */
-#include <corewire/machine.h>
 #include <corewire/json.h>
+#include <corewire/machine.h>
 #include <corewire/view.h>
+
+#include <string.h>
 
 typedef struct info {
     cw_component base;
@@ -69,7 +71,8 @@ static facts facts_of(const cw_core *core, const cw_desc *desc) {
         row.side_effects = row.origin->side_effects;
     }
     /* A call's latency and a forced one are assumptions of the run, and not the instruction's. */
-    bool assumed = desc->forced_latency || desc->branch == CW_CALL || desc->branch == CW_INDIRECT_CALL;
+    bool assumed =
+        desc->forced_latency || desc->branch == CW_CALL || desc->branch == CW_INDIRECT_CALL;
     if (table && table->latency >= 0 && (assumed || latency == (unsigned)table->latency)) {
         row.latency = (unsigned)table->latency + table->forwarding_delay;
         row.bypass = row.latency - table->bypass_delay;
@@ -217,6 +220,19 @@ static void put_encoding(cw_page *page, unsigned column, const info *self, const
     cw_pad(page, column + ENCODING_WIDTH);
 }
 
+/* People note there what a manual says of the instruction, to compare. */
+static void put_comment(cw_page *page, const char *source) {
+    size_t length = source ? strcspn(source, "\r\n") : 0;
+    const char *start = NULL;
+    if (length && memmem(source, length, "*/", 2)) {
+        start = memmem(source, length, "/*", 2);
+    }
+    if (length && !start) {
+        start = memmem(source, length, "//", 2);
+    }
+    cw_putf(page, "\t%.*s", start ? (int)(source + length - start) : 0, start ? start : "");
+}
+
 static void put_instruction(cw_page *page, const info *self, size_t number) {
     const cw_desc *desc = self->rows.list.at[number].desc;
     facts row = facts_of(self->base.core, desc);
@@ -243,7 +259,10 @@ static void put_instruction(cw_page *page, const info *self, size_t number) {
         put_encoding(page, column, self, &row);
     }
     cw_put_row(page, &self->rows, number);
-    cw_put(page, self->full ? "\t\n" : "\n");
+    if (self->full) {
+        put_comment(page, row.origin ? row.origin->source : NULL);
+    }
+    cw_put(page, "\n");
 }
 
 static void report(void *state, FILE *out) {
@@ -272,10 +291,10 @@ static json_t *json(void *state) {
     for (size_t i = 0; i < chosen.count; i++) {
         size_t number = chosen.at[i];
         facts row = facts_of(self->base.core, self->rows.list.at[number].desc);
-        json_t *entry = json_pack("{sIsisisosbsbsb}", "Instruction", (json_int_t)number,
-                                  "NumMicroOpcodes", (int)row.uops, "Latency", (int)row.latency,
-                                  "RThroughput", cw_json_number(row.throughput), "mayLoad", row.loads,
-                                  "mayStore", row.stores, "hasUnmodeledSideEffects", row.side_effects);
+        json_t *entry = json_pack(
+            "{sIsisisosbsbsb}", "Instruction", (json_int_t)number, "NumMicroOpcodes", (int)row.uops,
+            "Latency", (int)row.latency, "RThroughput", cw_json_number(row.throughput), "mayLoad",
+            row.loads, "mayStore", row.stores, "hasUnmodeledSideEffects", row.side_effects);
         if (!self->base.core->stream.block) {
             json_object_update_new(entry, cw_row_json(&self->rows, number));
         }

@@ -8,7 +8,8 @@ void shadow_start(shadow *self) {
     }
     self->batch.at = CW_NEW(core->arena, shadow_instr *, core->ring_size);
     self->width = cw_core_width(core);
-    self->last_seq = core->stream.loop ? core->stream.iterations * core->stream.length - 1 : UINT64_MAX;
+    self->last_seq =
+        core->stream.loop ? core->stream.iterations * core->stream.length - 1 : UINT64_MAX;
 }
 
 /* ---- The three lists. Their order decides which instructions a selection looks at. ---- */
@@ -84,13 +85,13 @@ static void time_operands(shadow *self, shadow_instr *entry) {
         const cw_desc *desc = dep->producer->desc;
         cw_cycle heard = CW_MAX(producer->issued, entry->dispatched);
         int64_t elapsed = (int64_t)(heard - producer->issued);
-        elapsed = dep->retired ? elapsed : CW_MIN(elapsed, desc->latency);
+        elapsed = dep->lingers ? CW_MIN(elapsed, desc->latency) : elapsed;
         int64_t delay = dep->delay - elapsed;
         entry->operands_due = CW_MAX(entry->operands_due, heard + (cw_cycle)CW_MAX(delay, 0));
         entry->late |= dep->late;
         delay = dep->partial ? desc->writes[dep->write].latency - elapsed : delay;
         delay = dep->late ? CW_MAX(delay + desc->load_latency, 1) : delay;
-        unsigned operand = dep->operand + (dep->partial ? 1 : CW_MAX_OPERANDS + 1);
+        unsigned operand = dep->operand + (dep->partial ? 1U : CW_MAX_OPERANDS + 1U);
         cw_cycle due = heard + (cw_cycle)delay;
         bool wins = operand != best_operand ? operand > best_operand
                     : due != best_due       ? due > best_due
@@ -200,7 +201,8 @@ static void record_edges(shadow *self, const shadow_instr *entry) {
             const unit_taker *taker = &found->takers[instance];
             if (self->now < taker->completes || (taker->lingers && self->now > taker->completes)) {
                 dependency_graph_add(&found->graph, EDGE_RESOURCE, taker->row, entry->row,
-                                     CW_BIT(unit), taker->cycles + 2 * (uint64_t)entry->unit_points);
+                                     CW_BIT(unit),
+                                     taker->cycles + 2 * (uint64_t)entry->unit_points);
             }
         }
     }
@@ -293,7 +295,10 @@ static void dispatch(shadow *self, const cw_instr *instr) {
         producer_of(self, dep)->rank--;
     }
     entry->set = entry->order_tag == instr->tag ? join_set(self, &entry->order) : NULL;
-    enter(self, entry, !stops_waiting(self, entry) ? WAITING : announced_ready(entry) ? READY : PENDING);
+    enter(self, entry,
+          !stops_waiting(self, entry) ? WAITING
+          : announced_ready(entry)    ? READY
+                                      : PENDING);
 }
 
 /* ---- What holds instructions back ---- */
@@ -383,7 +388,8 @@ static void replay_active(shadow *self) {
     for (size_t i = 0; i < self->renamed.count; i++) {
         const cw_instr *instr = self->renamed.at[i];
         dispatch(self, instr);
-        for (; logged < end && (!logged->taker || logged->taker == &self->ring[instr->index]); logged++) {
+        for (; logged < end && (!logged->taker || logged->taker == &self->ring[instr->index]);
+             logged++) {
             if (logged->taker && !instr->eliminated) {
                 issue(self, logged); /* as it dispatches */
             }
