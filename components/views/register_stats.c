@@ -92,7 +92,7 @@ static uint64_t most_in_a_cycle(const moves *seen) {
 
 static void put_file(cw_page *page, const cw_pool *pool, const moves *seen) {
     cw_put(page, pool->owner->name);
-    cw_put(page, "\n   Number of physical registers:     ");
+    cw_put(page, ":\n   Number of physical registers:     ");
     if (pool->size) {
         cw_put_uint(page, pool->size);
     } else {
@@ -134,12 +134,16 @@ static json_t *json(void *state) {
     for (size_t i = 0; i < core->register_files.count; i++) {
         const cw_pool *pool = core->register_files.at[i]->pool;
         const moves *seen = &self->moves[pool->index];
-        json_array_append_new(files, json_pack("{sosIsIsIsIsIsIsI}", "Name", cw_json_text(pool->owner->name), "Size", (json_int_t)pool->size, "Mappings", (json_int_t)pool->taken, "Maximum", (json_int_t)pool->peak, "Moves",
-                                     (json_int_t)seen->candidates, "MovesEliminated",
-                                     (json_int_t)seen->eliminated, "ZeroMoves", (json_int_t)seen->zeros,
-                                     "MostEliminated", (json_int_t)most_in_a_cycle(seen)));
+        json_array_append_new(
+            files, json_pack("{sosIsIsIsIsIsIsI}", "Name", cw_json_text(pool->owner->name), "Size",
+                             (json_int_t)pool->size, "Mappings", (json_int_t)pool->taken, "Maximum",
+                             (json_int_t)pool->peak, "Moves", (json_int_t)seen->candidates,
+                             "MovesEliminated", (json_int_t)seen->eliminated, "ZeroMoves",
+                             (json_int_t)seen->zeros, "MostEliminated",
+                             (json_int_t)most_in_a_cycle(seen)));
     }
-    return json_pack("{sIsIso}", "Mappings", (json_int_t)self->taken, "Maximum", (json_int_t)self->peak, "Files", files);
+    return json_pack("{sIsIso}", "Mappings", (json_int_t)self->taken, "Maximum",
+                     (json_int_t)self->peak, "Files", files);
 }
 
 static const cw_port ports[] = {
@@ -151,5 +155,5 @@ static const cw_port ports[] = {
 
 CW_TYPE(register_stats, register_stats, .kind = "view",
         .help = "mappings and eliminated moves of each register file", CW_PORTS(ports),
-        .place = CW_PLACE_AFTER_INFO + 130, .learn = learn, .prepare = prepare, .clear = clear, .report = report,
-        .json = json);
+        .place = CW_PLACE_AFTER_INFO + 130, .learn = learn, .prepare = prepare, .clear = clear,
+        .report = report, .json = json);
