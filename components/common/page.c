@@ -11,7 +11,7 @@ void cw_put(cw_page *page, const char *text) {
         if (*text == '\n') {
             column = 0;
         } else if (*text == '\t') {
-            column += TAB_STOP - column % TAB_STOP;
+            column += -column % TAB_STOP; /* as LLVM counts it: nothing, at a stop */
         } else {
             column += (*text & 0xc0) != 0x80; /* a UTF-8 continuation byte takes no column */
         }

@@ -52,15 +52,19 @@ cw_histogram cw_tally_read(const cw_tally *tally, const cw_component *self) {
     return whole;
 }
 
-void cw_put_tally(cw_page *page, const cw_tally *tally, const cw_component *self, unsigned gap) {
+void cw_put_tally(cw_page *page, const cw_tally *tally, const cw_component *self,
+                  cw_tally_style style) {
     cw_histogram whole = cw_tally_read(tally, self);
     for (size_t value = 0; value < whole.bins.count; value++) {
         if (whole.bins.at[value]) {
             cw_put_count(page, " ", value);
             cw_put(page, ",");
-            cw_put_repeat(page, ' ', gap);
-            cw_put_share(page, whole.bins.at[value], cw_model_cycles(self->model));
-            cw_put(page, "\n");
+            cw_put_repeat(page, ' ', style.gap - (style.aligned && value >= 10));
+            cw_put_uint(page, whole.bins.at[value]);
+            cw_put(page, "  (");
+            style.put_percent(
+                page, cw_ratio(whole.bins.at[value], cw_model_cycles(self->model)) * 100, 1);
+            cw_put(page, "%)\n");
         }
     }
 }

@@ -11,7 +11,8 @@ static const struct {
     {"SCHEDQ", "Scheduler full:", 1U << CW_CAUSE_SCHEDULER},
     {"LQ", "Load queue full:", 1U << CW_CAUSE_LOAD_QUEUE},
     {"SQ", "Store queue full:", 1U << CW_CAUSE_STORE_QUEUE},
-    {"GROUP", "Static restrictions on the dispatch group:", 1U << CW_CAUSE_LOCK | 1U << CW_CAUSE_UNIT},
+    {"GROUP",
+     "Static restrictions on the dispatch group:", 1U << CW_CAUSE_LOCK | 1U << CW_CAUSE_UNIT},
     {"USH", "Uncategorised Structural Hazard:", 1U << CW_CAUSE_HAZARD},
 };
 
@@ -67,7 +68,7 @@ static void report(void *state, FILE *out) {
     }
     cw_put(&page, "\n\nDispatch Logic - number of cycles where we saw N micro opcodes dispatched:\n"
                   "[# dispatched], [# cycles]\n");
-    cw_put_tally(&page, &self->slots, &self->base, 14);
+    cw_put_tally(&page, &self->slots, &self->base, (cw_tally_style){14, false, cw_put_real});
 }
 
 static json_t *json(void *state) {

@@ -10,9 +10,13 @@ typedef struct retire_stats {
     uint64_t peak, entry_cycles;
 } retire_stats;
 
-static unsigned entries_of(const cw_desc *desc) { return desc->uops && desc->rob_slots ? desc->rob_slots : desc->uops; }
+static unsigned entries_of(const cw_desc *desc) {
+    return desc->uops && desc->rob_slots ? desc->rob_slots : desc->uops;
+}
 
-static void on_slots(void *state, cw_msg msg) { ((retire_stats *)state)->used += (int64_t)msg.value; }
+static void on_slots(void *state, cw_msg msg) {
+    ((retire_stats *)state)->used += (int64_t)msg.value;
+}
 
 static void on_dispatched(void *state, cw_msg msg) {
     retire_stats *self = state;
@@ -84,32 +88,23 @@ static void report(void *state, FILE *out) {
     const retire_stats *self = state;
     uint64_t cycles = cw_model_cycles(self->base.model);
     cw_page page = {.out = out};
-    cw_put(&page, "\n\nRetire Control Unit - number of cycles where we saw N instructions retired:\n"
-                  "[# retired], [# cycles]\n");
-    cw_histogram retired = cw_tally_read(&self->retired, &self->base);
-    for (size_t count = 0; count < retired.bins.count; count++) {
-        if (retired.bins.at[count]) {
-            cw_put(&page, " ");
-            cw_put_uint(&page, count);
-            cw_put(&page, count < 10 ? ",           " : ",          ");
-            cw_put_uint(&page, retired.bins.at[count]);
-            cw_put(&page, "  (");
-            cw_put_exact(&page, cw_ratio(retired.bins.at[count], cycles) * 100, 1);
-            cw_put(&page, "%)\n");
-        }
-    }
+    cw_put(&page,
+           "\n\nRetire Control Unit - number of cycles where we saw N instructions retired:\n"
+           "[# retired], [# cycles]\n");
+    cw_put_tally(&page, &self->retired, &self->base, (cw_tally_style){11, true, cw_put_exact});
     cw_put(&page, "\nTotal ROB Entries:                ");
     cw_put_uint(&page, size_of(self));
     put_entries(&page, "\nMax Used ROB Entries:             ", self->peak, size_of(self));
-    put_entries(&page, "Average Used ROB Entries per cy:  ", cycles ? self->entry_cycles / cycles : 0,
+    put_entries(&page,
+                "Average Used ROB Entries per cy:  ", cycles ? self->entry_cycles / cycles : 0,
                 size_of(self));
 }
 
 static json_t *json(void *state) {
     const retire_stats *self = state;
     return json_pack("{sosIsIsf}", "CyclesRetiring", cw_tally_json(&self->retired, &self->base),
-                     "Size", (json_int_t)size_of(self), "Maximum", (json_int_t)self->peak, "Average",
-                     cw_ratio(self->entry_cycles, cw_model_cycles(self->base.model)));
+                     "Size", (json_int_t)size_of(self), "Maximum", (json_int_t)self->peak,
+                     "Average", cw_ratio(self->entry_cycles, cw_model_cycles(self->base.model)));
 }
 
 static const cw_port ports[] = {

@@ -1,6 +1,6 @@
 /* How many micro-ops each cycle issued, and how full each scheduler was as cycles ended. */
-#include <corewire/machine.h>
 #include <corewire/json.h>
+#include <corewire/machine.h>
 #include <corewire/view.h>
 
 #include <stdlib.h>
@@ -66,7 +66,8 @@ static void on_flushed(void *state, cw_msg msg) {
 static void sample(void *state, uint64_t cycles) {
     scheduler_stats *self = state;
     for (queue *at = self->queues.at; at < self->queues.at + self->queues.count; at++) {
-        uint64_t used = at->pool ? at->pool->used : (uint64_t)self->accessing[at->accesses == CW_STORE];
+        uint64_t used =
+            at->pool ? at->pool->used : (uint64_t)self->accessing[at->accesses == CW_STORE];
         at->peak = CW_MAX(at->peak, used);
         at->entry_cycles += used * cycles;
     }
@@ -153,7 +154,7 @@ static void report(void *state, FILE *out) {
     cw_page page = {.out = out};
     cw_put(&page, "\n\nSchedulers - number of cycles where we saw N micro opcodes issued:\n"
                   "[# issued], [# cycles]\n");
-    cw_put_tally(&page, &self->issued, &self->base, 10);
+    cw_put_tally(&page, &self->issued, &self->base, (cw_tally_style){10, false, cw_put_exact});
     cw_put(&page, "\nScheduler's queue usage:\n");
     bool used = false;
     for (const queue *at = self->queues.at; at < end; at++) {
@@ -187,9 +188,10 @@ static json_t *json(void *state) {
     json_t *queues = json_array();
     for (const queue *at = self->queues.at; at < self->queues.at + self->queues.count; at++) {
         if (at->size) {
-            json_array_append_new(queues, json_pack("{sosfsIsI}", "Name", cw_json_text(at->name),
-                                                    "Average", average_of(self, at), "Maximum",
-                                                    (json_int_t)at->peak, "Size", (json_int_t)at->size));
+            json_array_append_new(queues,
+                                  json_pack("{sosfsIsI}", "Name", cw_json_text(at->name), "Average",
+                                            average_of(self, at), "Maximum", (json_int_t)at->peak,
+                                            "Size", (json_int_t)at->size));
         }
     }
     return json_pack("{soso}", "CyclesIssuing", cw_tally_json(&self->issued, &self->base), "Queues",

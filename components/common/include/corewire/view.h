@@ -89,8 +89,15 @@ static inline void cw_tally_add(cw_tally *tally, const cw_component *self, uint6
 
 /* The histogram of the run so far, idle cycles included. */
 cw_histogram cw_tally_read(const cw_tally *tally, const cw_component *self);
-/* A line for each count seen, with `gap` spaces before its cycles. */
-void cw_put_tally(cw_page *page, const cw_tally *tally, const cw_component *self, unsigned gap);
+typedef struct cw_tally_style {
+    unsigned gap; /* spaces between a count and its cycles */
+    bool aligned; /* one fewer after a count of two digits */
+    void (*put_percent)(cw_page *page, double value, unsigned decimals);
+} cw_tally_style;
+
+/* A line for each count seen. */
+void cw_put_tally(cw_page *page, const cw_tally *tally, const cw_component *self,
+                  cw_tally_style style);
 struct json_t *cw_tally_json(const cw_tally *tally, const cw_component *self);
 
 /* ---- Facts for reports ---- */
