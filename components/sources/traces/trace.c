@@ -46,20 +46,23 @@ static bool has_suffix(const char *name, const char *suffix) {
 
 enum { BY_NAME = 1, BY_CONTENT = 2 };
 
-/* The reader that fits best, if any. `bytes` is followed by room for a record. */
+/* The reader that fits best, if any; of equals, a plug-in. `bytes` is followed by room for a
+ * record. */
 static const cw_type *best_reader(const cw_input *input, const unsigned char *bytes, size_t size,
                                   int *fit) {
     size_t count = 0;
     const cw_type *const *types = cw_registry_types(input->design->registry, &count);
     const cw_type *best = NULL;
+    size_t plugged = input->design->plugged.count;
     *fit = 0;
-    for (size_t i = 0; i < count; i++) {
-        const cw_trace_hooks *hooks = reader_hooks(types[i]);
+    for (size_t i = 0; i < plugged + count; i++) {
+        const cw_type *type = i < plugged ? input->design->plugged.at[i] : types[i - plugged];
+        const cw_trace_hooks *hooks = reader_hooks(type);
         if (hooks) {
             bool named = has_suffix(input->name, hooks->suffix);
             bool known = hooks->recognises ? hooks->recognises(bytes, size) : named;
             int score = named * BY_NAME + known * BY_CONTENT;
-            best = score > *fit ? types[i] : best;
+            best = score > *fit ? type : best;
             *fit = CW_MAX(*fit, score);
         }
     }

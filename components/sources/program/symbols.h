@@ -1,0 +1,37 @@
+/* The symbols of the code that a program has run. */
+#ifndef SOURCES_PROGRAM_SYMBOLS_H
+#define SOURCES_PROGRAM_SYMBOLS_H
+
+#include "../formats/formats.h"
+#include "wire.h"
+
+/* Code without a symbol is named after its file, as "[gzip]", with offsets as in that file. */
+typedef struct symbol {
+    uint64_t start, end;
+    uint64_t base;       /* what offsets count from */
+    const char *aliases; /* every name, separated by spaces */
+    const char *name;    /* the first of them */
+} symbol;
+
+typedef struct symbol_table {
+    cw_arena *arena;
+    CW_LIST(const symbol *) sorted;
+} symbol_table;
+
+/* It replaces those that it overlaps, whose library has been unloaded. */
+const symbol *symbol_add(symbol_table *table, symbol added);
+const symbol *symbol_at(const symbol_table *table, uint64_t pc); /* or NULL */
+
+/* The files that a running program has mapped. */
+typedef struct address_space {
+    const formats *formats;
+    symbol_table *symbols;
+    CW_LIST(struct mapping) mappings;
+    cw_map files; /* elf_file, by path */
+} address_space;
+
+void address_space_map(address_space *self, const wire_mapping *added);
+/* Adds the symbol that holds `pc` to the table, and returns where it ends. */
+uint64_t address_space_name(address_space *self, uint64_t pc);
+
+#endif
