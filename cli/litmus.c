@@ -16,6 +16,15 @@ static const cli_option reports[] = {
                .help = "list the rules whose removal changes none of the tests"),
 };
 
+static const cli_option timing[] = {
+    CLI_OPTION("timed", COUNT, litmus_settings, runs, .value = "RUNS", .min = 1,
+               .help = "run each test on the pipeline, and print a histogram of states"),
+    CLI_OPTION("seed", COUNT, litmus_settings, seed, .value = "N",
+               .help = "of the random delays (default 1)"),
+    CLI_OPTION("set", EACH, litmus_settings, sets, .value = "SECTION.KEY=VALUE",
+               .help = "change the machine, as in lsu.enforce=stall"),
+};
+
 static const cli_option bounds[] = {
     CLI_OPTION("unroll", COUNT, litmus_bounds, unroll, .value = "N",
                .help = "times that a loop may repeat (default 2)"),
@@ -68,13 +77,18 @@ static bool run_all(cli_context *cli, litmus_session *session, const char *path)
 
 static bool run(cli_context *cli) {
     litmus_settings s = {.bounds = {DEFAULT_UNROLL, DEFAULT_STATES}, .seed = 1};
-    cli_group groups[] = {CLI_GROUP("Reports", reports, &s),
+    cli_group groups[] = {CLI_GROUP("Reports", reports, &s), CLI_GROUP("Timed runs", timing, &s),
                           CLI_GROUP("Bounds", bounds, &s.bounds)};
     cli_parse(cli, groups, CW_COUNT(groups), 2, SIZE_MAX);
     s.rules = cli->operands.at[0];
     if (s.explain && (s.against || s.unused)) {
         return cli_misuse(cli, "--explain goes with the states, which --%s does not print",
                           s.against ? "against" : "unused");
+    }
+    if (s.runs ? s.unused : s.sets.count) {
+        return cli_misuse(cli, s.runs
+                                   ? "--unused needs every allowed state; leave out --timed"
+                                   : "--set changes the machine of timed runs; add --timed RUNS");
     }
     litmus_session *session = litmus_begin(&s, cli->registry, stdout, cli->arena, &cli->error);
     if (!session) {

@@ -1,6 +1,8 @@
 #include "session.h"
 #include "compare.h"
+#include "timed.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -17,6 +19,9 @@ struct litmus_session {
     size_t unlogged;
 
     uint64_t applied, needed; /* rules */
+
+    litmus_rig rig;
+    size_t timed, allowed_states, reached_states, forbidden_states;
 };
 
 static bool open_other(litmus_session *s, cw_registry *registry, cw_arena *arena, cw_error *error) {
@@ -43,6 +48,17 @@ static bool open_other(litmus_session *s, cw_registry *registry, cw_arena *arena
     return cw_ordering_open(&s->other, registry, name, (cw_where){"--against", 0}, arena, error);
 }
 
+static bool open_rig(litmus_session *s, cw_registry *registry, cw_arena *arena, cw_error *error) {
+    const litmus_settings *settings = s->settings;
+    s->rig = (litmus_rig){.registry = registry, .arena = arena};
+    *CW_PUSH(arena, s->rig.sets) = cw_format(arena, "lsu.rules=%s", settings->rules);
+    *CW_PUSH(arena, s->rig.sets) = cw_format(arena, "lsu.seed=%" PRIu64, settings->seed);
+    for (size_t i = 0; i < settings->sets.count; i++) {
+        *CW_PUSH(arena, s->rig.sets) = settings->sets.at[i];
+    }
+    return litmus_rig_load(&s->rig, 2, error);
+}
+
 litmus_session *litmus_begin(const litmus_settings *settings, cw_registry *registry, FILE *out,
                              cw_arena *arena, cw_error *error) {
     litmus_session *s = CW_NEW(arena, litmus_session, 1);
@@ -52,7 +68,8 @@ litmus_session *litmus_begin(const litmus_settings *settings, cw_registry *regis
         .names = {settings->runs ? "the pipeline" : settings->rules, settings->against},
         .arena = arena};
     if (!cw_ordering_open(&s->ordering, registry, settings->rules, (cw_where){0}, arena, error) ||
-        (settings->against && !open_other(s, registry, arena, error))) {
+        (settings->against && !open_other(s, registry, arena, error)) ||
+        (settings->runs && !open_rig(s, registry, arena, error))) {
         return NULL;
     }
     return s;
@@ -90,14 +107,70 @@ static bool compare(litmus_session *s, const litmus_outcome *outcome, cw_error *
     return true;
 }
 
-static void print(const litmus_session *s, const litmus_outcome *outcome) {
-    litmus_print(outcome, s->out);
-    if (s->settings->explain && outcome->reached) {
-        litmus_print_witness(outcome, s->out);
-    } else if (s->settings->explain && !outcome->incomplete) {
-        litmus_print_obstacles(outcome, &s->ordering, s->settings->bounds, s->out);
+static void print_allowed(const litmus_session *s, const litmus_outcome *allowed) {
+    litmus_print(allowed, s->out);
+    if (s->settings->explain && allowed->reached) {
+        litmus_print_witness(allowed, s->out);
+    } else if (s->settings->explain && !allowed->incomplete) {
+        litmus_print_obstacles(allowed, &s->ordering, s->settings->bounds, s->out);
     }
     fputc('\n', s->out);
+}
+
+static void print_timed(const litmus_session *s, const litmus_outcome *seen,
+                        const litmus_outcome *allowed, size_t reached) {
+    litmus_print(seen, s->out);
+    if (allowed->incomplete) {
+        fprintf(s->out, "Unchecked: %s\n", allowed->incomplete);
+    } else {
+        fprintf(s->out, "Reached %zu of %zu allowed states\n", reached, allowed->states.count);
+    }
+    for (size_t i = 0; !allowed->incomplete && i < seen->states.count; i++) {
+        if (!litmus_has(allowed, seen->states.at[i])) {
+            fputs("Forbidden ", s->out);
+            litmus_print_state(seen->test, seen->states.at[i], s->out);
+            fputc('\n', s->out);
+        }
+    }
+    if (s->settings->explain && seen->reached) {
+        litmus_print_witness(seen, s->out);
+    } else if (s->settings->explain && allowed->reached) {
+        fputs("No run got there, though the rules allow it.\n", s->out);
+        litmus_print_witness(allowed, s->out);
+    } else if (s->settings->explain && !allowed->incomplete) {
+        litmus_print_obstacles(allowed, &s->ordering, s->settings->bounds, s->out);
+    }
+    fputc('\n', s->out);
+}
+
+/* Runs a test on the pipeline, which must stay within what the enumeration allows. */
+static bool run_timed(litmus_session *s, const litmus_outcome *allowed, cw_error *error) {
+    const litmus_settings *settings = s->settings;
+    litmus_outcome seen = {.test = allowed->test, .arena = allowed->arena};
+    if (!litmus_time(&s->rig,
+                     (litmus_job){&seen, settings->runs, settings->seed, settings->explain},
+                     error)) {
+        return false;
+    }
+    size_t reached = 0;
+    for (size_t i = 0; i < seen.states.count; i++) {
+        reached += litmus_has(allowed, seen.states.at[i]);
+    }
+    if (!settings->against) {
+        print_timed(s, &seen, allowed, reached);
+    } else if (!compare(s, &seen, error)) {
+        return false;
+    }
+    if (allowed->incomplete) {
+        return true;
+    }
+    s->timed++;
+    s->allowed_states += allowed->states.count;
+    s->reached_states += reached;
+    s->forbidden_states += seen.states.count - reached;
+    return reached == seen.states.count ||
+           cw_fail(error, (cw_where){seen.test->path, 0},
+                   "the pipeline shows a state that %s forbids", settings->rules);
 }
 
 static bool run_test(litmus_session *s, const litmus_test *test, cw_arena *arena, cw_error *error) {
@@ -106,8 +179,11 @@ static bool run_test(litmus_session *s, const litmus_test *test, cw_arena *arena
     if (!litmus_enumerate(&allowed, test, &s->ordering, settings->bounds, arena, error)) {
         return false;
     }
+    if (settings->runs) {
+        return run_timed(s, &allowed, error);
+    }
     if (!settings->against && !settings->unused) {
-        print(s, &allowed);
+        print_allowed(s, &allowed);
     }
     if (!is_complete(&allowed, &s->ordering, error)) {
         return false;
@@ -156,4 +232,11 @@ void litmus_end(litmus_session *s) {
     if (s->settings->unused && s->answered) {
         print_unused(s);
     }
+    if (s->timed > 1) {
+        fprintf(
+            s->out,
+            "In %zu tests the pipeline reached %zu of %zu allowed states, and %zu forbidden ones\n",
+            s->timed, s->reached_states, s->allowed_states, s->forbidden_states);
+    }
+    litmus_rig_free(&s->rig);
 }

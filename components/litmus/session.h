@@ -11,8 +11,7 @@ typedef struct litmus_settings {
     bool unused; /* only the rules that no test needs are printed */
     litmus_bounds bounds;
     uint64_t runs, seed; /* no runs: enumerate */
-    const char *core;
-    cw_words sets;
+    cw_words sets;       /* for the machine of timed runs */
 } litmus_settings;
 
 typedef struct litmus_session litmus_session;
@@ -22,7 +21,7 @@ litmus_session *litmus_begin(const litmus_settings *settings, cw_registry *regis
                              cw_arena *arena, cw_error *error);
 /* False if the test is refused or has no complete answer, which does not end the session. */
 bool litmus_run(litmus_session *session, const char *path, cw_error *error);
-/* Prints what concerns all the tests. */
+/* Prints what concerns all the tests, and frees the session. */
 void litmus_end(litmus_session *session);
 
 #endif

@@ -126,19 +126,28 @@ bool cw_order_describe(const cw_ordering *ordering, unsigned tags, const char *f
     return known;
 }
 
+static const struct {
+    uint32_t flag;
+    unsigned tag;
+} meanings[] = {{CW_LOAD, CW_TAG_R},
+                {CW_STORE, CW_TAG_W},
+                {CW_ACQUIRE, CW_TAG_ACQ},
+                {CW_RELEASE_ORDER, CW_TAG_REL},
+                {CW_SEQUENTIAL, CW_TAG_SC},
+                {CW_ATOMIC, CW_TAG_ATOMIC},
+                {CW_NO_RETURN, CW_TAG_NORET},
+                {CW_LOAD_BARRIER, CW_TAG_LOAD_BARRIER},
+                {CW_STORE_BARRIER, CW_TAG_STORE_BARRIER}};
+
+uint32_t cw_order_flags(unsigned tags) {
+    uint32_t flags = 0;
+    for (size_t i = 0; i < CW_COUNT(meanings); i++) {
+        flags |= tags & meanings[i].tag ? meanings[i].flag : 0;
+    }
+    return flags;
+}
+
 unsigned cw_order_tags(const cw_desc *desc) {
-    static const struct {
-        uint32_t flag;
-        unsigned tag;
-    } meanings[] = {{CW_LOAD, CW_TAG_R},
-                    {CW_STORE, CW_TAG_W},
-                    {CW_ACQUIRE, CW_TAG_ACQ},
-                    {CW_RELEASE_ORDER, CW_TAG_REL},
-                    {CW_SEQUENTIAL, CW_TAG_SC},
-                    {CW_ATOMIC, CW_TAG_ATOMIC},
-                    {CW_NO_RETURN, CW_TAG_NORET},
-                    {CW_LOAD_BARRIER, CW_TAG_LOAD_BARRIER},
-                    {CW_STORE_BARRIER, CW_TAG_STORE_BARRIER}};
     unsigned tags = 0;
     for (size_t i = 0; i < CW_COUNT(meanings); i++) {
         tags |= desc->flags & meanings[i].flag ? meanings[i].tag : 0;

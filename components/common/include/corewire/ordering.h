@@ -101,6 +101,7 @@ bool cw_order_describe(const cw_ordering *ordering, unsigned tags, const char *f
                        cw_order_op *op);
 /* The tags of an instruction taken as one step. One with desc->fence accesses nothing. */
 unsigned cw_order_tags(const cw_desc *desc);
+uint32_t cw_order_flags(unsigned tags); /* the reverse, for cw_desc.flags */
 /* The tags of the load (`half` is CW_TAG_R) or the store (CW_TAG_W) of an instruction in two. */
 unsigned cw_order_half(unsigned tags, unsigned half);
 
