@@ -13,10 +13,10 @@ static void set_number(builder *to, const char *key, unsigned value) {
     set(to, key, cw_format(to->arena, "%u", value));
 }
 
-/* For the flags whose 0 leaves the core's own figure. */
+/* For the flags whose 0 leaves the core's own figure. No core fills more than the limit. */
 static void set_size(builder *to, const char *key, unsigned value) {
     if (value) {
-        set_number(to, key, value);
+        set_number(to, key, CW_MIN(value, CW_UINT_LIMIT));
     }
 }
 
@@ -58,7 +58,7 @@ static void add_run_views(builder *to, const mca_flags *flags, const cw_machine 
         !out_of_order && !flags->core) {
         fprintf(stderr, "warning: bottleneck analysis is not supported for in-order CPU '%s'.\n",
                 machine->cpu);
-        set(to, "bottleneck.in_order", "no");
+        set(to, "bottleneck.detailed", "no");
     }
     add_view(to, "dispatch_stats", later(flags->dispatch_stats, stats));
     add_view(to, "scheduler_stats", later(flags->scheduler_stats, stats));
@@ -75,7 +75,7 @@ static void set_pipeline(builder *to, const mca_flags *flags, const cw_machine *
     if (!machine->out_of_order) {
         return;
     }
-    set_size(to, "dispatch.width", flags->dispatch);
+    set_size(to, "dispatch.width", CW_MIN(flags->dispatch, UINT16_MAX));
     set_size(to, "all_registers.size", flags->registers);
     set_size(to, "lsu.loads", flags->load_queue);
     set_size(to, "lsu.stores", flags->store_queue);

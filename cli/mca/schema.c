@@ -29,7 +29,8 @@ static json_t *parameters(const mca_flags *flags, const cw_machine *machine) {
                  {"-register-file-size", flags->registers},
                  {"-lqueue", flags->load_queue},
                  {"-squeue", flags->store_queue}};
-    const char *triple = machine->triple ? machine->triple : "";
+    const char *triple = flags->triple && !flags->march ? flags->triple : machine->triple;
+    triple = triple ? triple : "";
     json_t *result = json_pack("{sososo}", "-mcpu", cw_json_text(machine->cpu), "-mtriple",
                                cw_json_text(triple), "-march",
                                json_stringn(triple, strcspn(triple, "-")));

@@ -198,26 +198,25 @@ static void put_uses(cw_page *page, const cw_core *core, const cw_desc *desc, co
     }
 }
 
-static void put_cell(cw_page *page, unsigned *column, const char *text) {
-    cw_put(page, text);
-    cw_pad(page, *column += WIDTH);
+static void put_mark(cw_page *page, unsigned column, bool marked, const char *mark) {
+    cw_pad(page, column + 1);
+    cw_put(page, marked ? mark : " ");
 }
 
-static void put_number_cell(cw_page *page, unsigned *column, uint64_t number) {
-    cw_put(page, " ");
+static void put_number(cw_page *page, unsigned column, uint64_t number) {
+    cw_pad(page, column + 1);
     cw_put_uint(page, number);
-    cw_pad(page, *column += WIDTH);
 }
 
 static void put_encoding(cw_page *page, unsigned column, const info *self, const facts *row) {
     uint8_t bytes[CW_MAX_ENCODING];
     bool assembled = row->origin && cw_input_machine(self->base.core->input);
     size_t size = assembled ? cw_machine_encode(row->origin, bytes) : 0;
-    put_number_cell(page, &column, size);
+    put_number(page, column, size);
+    cw_pad(page, column + WIDTH);
     for (size_t i = 0; i < size; i++) {
         cw_putf(page, "%02x ", bytes[i]);
     }
-    cw_pad(page, column + ENCODING_WIDTH);
 }
 
 /* People note there what a manual says of the instruction, to compare. */
@@ -236,28 +235,32 @@ static void put_comment(cw_page *page, const char *source) {
 static void put_instruction(cw_page *page, const info *self, size_t number) {
     const cw_desc *desc = self->rows.list.at[number].desc;
     facts row = facts_of(self->base.core, desc);
-    unsigned column = 0;
-    put_number_cell(page, &column, row.uops);
-    put_number_cell(page, &column, row.latency);
+    put_number(page, 0, row.uops);
+    put_number(page, WIDTH, row.latency);
+    cw_pad(page, 2 * WIDTH);
     cw_put_exact(page, row.throughput, 2);
-    cw_pad(page, column += WIDTH);
-    put_cell(page, &column, row.loads ? " *" : "");
-    put_cell(page, &column, row.stores ? " *" : "");
-    put_cell(page, &column, row.side_effects ? " U" : "");
+    put_mark(page, 3 * WIDTH, row.loads, "*");
+    put_mark(page, 4 * WIDTH, row.stores, "*");
+    put_mark(page, 5 * WIDTH, row.side_effects, "U");
+    unsigned column = 6 * WIDTH;
     if (self->full) {
-        put_number_cell(page, &column, row.bypass);
+        put_number(page, column, row.bypass);
+        cw_pad(page, column += WIDTH);
         put_uses(page, self->base.core, desc, &row);
         cw_pad(page, column += RESOURCES_WIDTH);
         cw_put(page, desc->opcode ? desc->opcode : "");
-        cw_pad(page, column += OPCODE_WIDTH);
+        column += OPCODE_WIDTH;
     }
     if (self->barriers) {
-        put_cell(page, &column, desc->flags & CW_LOAD_BARRIER ? " *" : "");
-        put_cell(page, &column, desc->flags & CW_STORE_BARRIER ? " *" : "");
+        put_mark(page, column, desc->flags & CW_LOAD_BARRIER, "*");
+        put_mark(page, column + WIDTH, desc->flags & CW_STORE_BARRIER, "*");
+        column += 2 * WIDTH;
     }
     if (self->encodings) {
         put_encoding(page, column, self, &row);
+        column += WIDTH + ENCODING_WIDTH;
     }
+    cw_pad(page, column);
     cw_put_row(page, &self->rows, number);
     if (self->full) {
         put_comment(page, row.origin ? row.origin->source : NULL);

@@ -237,11 +237,14 @@ static json_t *json(void *state) {
     json_t *list = json_array();
     for (size_t place = 0, count = finished_entries(self); place < count; place++) {
         entry line = entry_at(self, place);
+        if (!shown(self, line.at[RETIRED])) {
+            break;
+        }
         json_t *times = json_pack(
             "{sIsIsIsIsI}", "CycleDispatched", (json_int_t)line.at[DISPATCHED], "CycleReady",
             (json_int_t)line.at[READY], "CycleIssued", (json_int_t)line.at[ISSUED], "CycleExecuted",
             (json_int_t)line.at[COMPLETED], "CycleRetired",
-            (json_int_t)(shown(self, line.at[RETIRED]) ? line.at[RETIRED] : 0));
+            (json_int_t)line.at[RETIRED]);
         if (!self->rows.loop) {
             json_object_update_new(times, cw_row_json(&self->rows, line.row));
         }

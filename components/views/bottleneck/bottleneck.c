@@ -13,7 +13,7 @@ typedef struct head_waits {
 
 typedef struct bottleneck {
     cw_component base;
-    bool in_order_too, in_order;
+    bool detailed, in_order;
     bottleneck_findings found;
     head_waits head;
     uint32_t last_access; /* in order: the row of the last load or store */
@@ -66,6 +66,13 @@ static void count_stall(bottleneck *self, const cw_stall *stall) {
     total->any += stall->cycles;
 }
 
+static void count_stall_briefly(pressure_cycles *total, const cw_stall *stall) {
+    total->registers += stall->causes & 1U << CW_CAUSE_OPERAND ? stall->cycles : 0;
+    total->resource += stall->causes & 1U << CW_CAUSE_UNIT ? stall->cycles : 0;
+    total->data = total->registers;
+    total->any = total->registers + total->resource;
+}
+
 static void add_head_edges(bottleneck *self, const cw_instr *instr, uint32_t row) {
     bottleneck_findings *found = &self->found;
     const head_waits *head = &self->head;
@@ -104,7 +111,9 @@ static void on_stalled(void *state, cw_msg msg) {
     bottleneck *self = state;
     const cw_stall *stall = msg.data;
     self->found.stalled = true;
-    if (self->in_order) {
+    if (self->in_order && !self->detailed) {
+        count_stall_briefly(&self->found.cycles, stall);
+    } else if (self->in_order) {
         count_stall(self, stall);
     } else if (!stall->cycles) {
         self->copy.queue_stall = stall->causes & queues ? stall->instr->seq + 1 : 0;
@@ -176,8 +185,7 @@ static void prepare(void *state) {
     for (size_t i = 0; self->in_order && i < CW_COUNT(shadow_taps); i++) {
         cw_mute(&self->base, shadow_taps[i]);
     }
-    if (self->in_order && !self->in_order_too) {
-        cw_mute(&self->base, "stalled");
+    if (self->in_order && !self->detailed) {
         cw_mute(&self->base, "granted");
     }
 }
@@ -208,8 +216,8 @@ static void report(void *state, FILE *out) { findings_report(&((bottleneck *)sta
 static struct json_t *json(void *state) { return findings_json(&((bottleneck *)state)->found); }
 
 static const cw_param params[] = {
-    CW_PARAM("in_order", BOOL, bottleneck, in_order_too, .init = true,
-             .help = "analyse an in-order core too, which llvm-mca does not"),
+    CW_BOOL(bottleneck, detailed, .init = true,
+             .help = "in order, go beyond the totals for registers and units that llvm-mca gives"),
 };
 static const cw_port ports[] = {
     CW_IN(renamed, cw_instr_msg, on_renamed, .flags = CW_TAP, .help = "for their producers"),
