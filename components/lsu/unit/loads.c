@@ -90,7 +90,8 @@ static void forward(lsu *self, lsu_load *load, lsu_store *store) {
     bool covers = offset < from->size && offset + load->entry.size <= from->size;
     if (!covers || store->data_at == CW_NEVER ||
         cw_order_withholds(&self->rules.all, &from->op.access, &load->entry.op.access, true)) {
-        self->partial_overlaps += !covers && load->store != from->position;
+        self->partial_overlaps += !covers && !load->split;
+        load->split |= !covers;
         park(load, store);
         return;
     }

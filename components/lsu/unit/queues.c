@@ -33,7 +33,7 @@ static void allocate_loads(lsu *self, const cw_instr *instr, lsu_slot *slot, con
         load->entry.last = i + 1 == slot->loads;
         load->state = LOAD_IDLE;
         load->store = 0;
-        load->exposed = false;
+        load->split = load->exposed = false;
         if (self->set_mask || self->speculation == LSU_NEVER) {
             lsu_predict_load(self, load);
         }

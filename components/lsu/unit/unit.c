@@ -69,7 +69,8 @@ static void amend(void *state, cw_desc *desc) {
     if (desc->fence || !(atomic || desc->flags & CW_LOAD)) {
         return;
     }
-    desc->flags |= CW_DEFERRED;
+    /* Its write-back cannot be placed among the others when it issues. */
+    desc->flags |= CW_DEFERRED | CW_RETIRE_EARLY;
     desc->latency = less(desc->latency, desc->load_latency);
     for (unsigned i = 0; i < desc->write_count; i++) {
         cw_write *write = &desc->writes[i];
@@ -183,7 +184,8 @@ static const cw_counter counters[] = {
     CW_COUNTER(lsu, store_accesses, "stores and atomics performed"),
     CW_COUNTER(lsu, atomics, "atomics performed"),
     CW_COUNTER(lsu, forwards, "loads served by an older store"),
-    CW_COUNTER(lsu, partial_overlaps, "waits for a store that had only part of a load's bytes"),
+    CW_COUNTER(lsu, partial_overlaps,
+               "loads that waited for a store with only some of their bytes"),
     CW_COUNTER(lsu, store_set_waits, "waits for a store whose address was unknown"),
     CW_COUNTER(lsu, alias_replays, "replays of a load that passed a store to its address"),
     CW_COUNTER(lsu, coherence_replays, "replays of a load that passed a load of its address"),

@@ -84,6 +84,7 @@ typedef struct lsu_load {
     const cw_datum *read;
     cw_cycle issued;
     uint8_t state;
+    bool split;   /* it has met a store with only some of its bytes */
     bool exposed; /* another core has taken the line since it got its value */
 } lsu_load;
 

@@ -2,7 +2,7 @@
  * out the latency, and is then looked up and answered in one step: a hit is one event. */
 #include "cache.h"
 
-#include <corewire/core.h>
+#include <corewire/model.h>
 #include <inttypes.h>
 
 static void on_due(void *state, cw_msg msg) { cache_look_up(state, msg.data); }
@@ -72,6 +72,25 @@ static void on_fill(void *state, cw_msg msg) {
           cw_msg_of(snoop, 0));
 }
 
+/* Of two caches with a wire between them, one that sets its line size is blamed for a difference.
+ */
+static bool lines_agree(cache *self) {
+    const cw_design *design = cw_model_design(self->base.model);
+    bool given = cw_section_key(self->base.section, "line");
+    for (size_t i = 0; given && i < design->wires.count; i++) {
+        const cw_part *from = &design->parts.at[design->wires.at[i].from];
+        const cw_part *to = &design->parts.at[design->wires.at[i].to];
+        const cache *other = to->state;
+        if (from->section == self->base.section && to->type == from->type &&
+            other->line != self->line) {
+            return cw_refuse(&self->base, "line",
+                             "%s has lines of %u bytes and %s of %u; make them equal",
+                             self->base.name, self->line, to->name, other->line);
+        }
+    }
+    return true;
+}
+
 static bool init(void *state) {
     cache *self = state;
     if (self->line & (self->line - 1)) {
@@ -95,8 +114,8 @@ static bool init(void *state) {
     self->lines = CW_NEW(self->base.arena, cache_line, self->size / self->line);
     self->misses_out = CW_NEW(self->base.arena, cache_mshr, self->mshrs);
     self->spaces = CW_NEW(self->base.arena, uint64_t, CACHE_MAX_REQUESTERS);
-    return cw_tags_init(&self->tags, &self->base, self->size / set_size, self->ways,
-                        &self->replacement);
+    return lines_agree(self) && cw_tags_init(&self->tags, &self->base, self->size / set_size,
+                                             self->ways, &self->replacement);
 }
 
 /* Moves each core's addresses to pages of its own, which fall in other sets too. */

@@ -59,13 +59,9 @@ void cache_take_write_back(cache *self, const cw_access *access) {
 
 static void miss(cache *self, uint64_t key, cw_pending *request) {
     const cw_access *access = &request->access;
-    if (CW_UNLIKELY(access->snoops && access->size != self->line)) {
-        cw_refuse(&self->base, "line", "%s has lines of %u bytes and %s of %u; make them equal",
-                  self->base.name, self->line, access->from->name, access->size);
-    }
     cache_mshr *mshr = mshr_of(self, key);
     bool full = self->miss_count == self->mshrs;
-    if (!cw_access_answered(access) && (mshr || full)) {
+    if (mshr && !cw_access_answered(access)) {
         cw_pending_free(&self->spare, request);
     } else if (mshr) {
         self->merges += !access->prefetch;
