@@ -23,7 +23,8 @@ struct cw_instrumented {
 typedef struct cw_instrument_hooks {
     const char *names;  /* of its comments, separated by commas: "RISCV-LMUL, RISCV-SEW" */
     const char *target; /* the only cw_machine.target that it serves, or NULL for all */
-    /* Returns NULL, or what a valid argument is: "a number of cycles". `argument` may be "". */
+    /* Returns NULL, or what a valid argument is: "a number of cycles". `argument` may be "", and
+     * lasts as long as the instrument. */
     const char *(*comment)(void *self, const char *name, const char *argument);
     /* Sees each instruction of the file once, in the order written. */
     void (*instruction)(void *self, cw_instrumented *instr);

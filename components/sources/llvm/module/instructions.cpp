@@ -5,6 +5,7 @@
 #include <llvm/MC/MCFixup.h>
 #include <llvm/MC/MCParser/AsmLexer.h>
 #include <llvm/MC/MCParser/MCAsmParser.h>
+#include <llvm/MC/MCParser/MCAsmParserExtension.h>
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/MC/MCStreamer.h>
 #include <llvm/Support/FormattedStream.h>
@@ -46,6 +47,9 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
 
     // The lexer reads ahead, so a comment can arrive before the instruction that it follows.
     void HandleComment(SMLoc place, StringRef text) override {
+        if (text.end() + 1 == text_.end()) { // LLVM takes the file's last byte for a newline
+            text = {text.data(), text.size() + 1};
+        }
         text = text.trim();
         if (text.starts_with(listener_->comment_prefix) &&
             heard_.insert(place.getPointer()).second) {
@@ -139,6 +143,21 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
     bool stopped_ = false;
 };
 
+// Line tables matter to no instruction, and gcc writes forms of them that LLVM refuses.
+struct LineSkipper final : MCAsmParserExtension {
+    explicit LineSkipper(MCAsmParser &parser) {
+        Initialize(parser);
+        for (const char *directive : {".loc", ".file"}) {
+            parser.addDirectiveHandler(directive, {this, skip});
+        }
+    }
+
+    static bool skip(MCAsmParserExtension *self, StringRef, SMLoc) {
+        self->getParser().eatToEndOfStatement();
+        return false;
+    }
+};
+
 void run_parser(cw_llvm *llvm, Collector &collector) {
     // Some directives need a target streamer, though nobody reads what it prints.
     formatted_raw_ostream nowhere(nulls());
@@ -152,6 +171,7 @@ void run_parser(cw_llvm *llvm, Collector &collector) {
     parser->getLexer().setLexMasmIntegers(true); // 10h, as Intel's syntax has it
     std::unique_ptr<MCTargetAsmParser> target_parser(llvm->target->createMCAsmParser(
         *llvm->subtarget, *parser, *llvm->opcodes, llvm->target_options));
+    LineSkipper skipper(*parser);
     parser->setTargetParser(*target_parser);
     parser->setAssemblerDialect(llvm->dialect);
     parser->Run(false);

@@ -110,7 +110,7 @@ void make_objects(cw_llvm *llvm, cw_machine *machine) {
     machine->target = target_name;
     machine->arch = target.getName();
     machine->triple = llvm->keep(llvm->triple.str());
-    machine->cpu = llvm->keep(cpu);
+    machine->cpu = llvm->keep(machine->known ? llvm->subtarget->getCPU() : cpu);
     machine->comment = llvm->keep(llvm->assembly->getCommentString());
     if (machine->known && llvm->subtarget->getSchedModel().hasInstrSchedModel()) {
         report_model(llvm, machine);
