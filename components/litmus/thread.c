@@ -102,10 +102,12 @@ static bool is_reserved(const flight *f, const cw_datum *newest) {
     return of_this_run(self, newest) == reserver->read;
 }
 
-/* The cache calls this while it owns the line. */
+/* The cache calls this while it owns the line. An atomic issues as soon as it has its address, so
+ * only now is its data sure to be there. */
 static bool modify(cw_datum *write, const cw_datum *old) {
     flight *f = write->context;
     const litmus_instr *instr = f->event.instr;
+    write->value = litmus_fit(input(f, C), instr->size, false);
     if (instr->kind == LITMUS_CONDITIONAL) {
         f->result = !is_reserved(f, old) || one_in(f->thread, f->thread->spurious);
         return !f->result;
