@@ -2,10 +2,18 @@
  * for memory, after its data has come. */
 #include <corewire/core.h>
 
+/* Those that complete in one cycle go out together. Longer latencies get an event each. */
+enum { HORIZON = 64 };
+
+typedef CW_LIST(cw_instr *) bucket;
+
 typedef struct execute {
     cw_component base;
     cw_out completed, wakeup;
 
+    cw_timer timer;
+    uint64_t filled; /* the buckets that are not empty, as bits */
+    bucket buckets[HORIZON];
     uint64_t carried_tag; /* the instruction that must take at least `carried_cycles` */
     uint64_t carried_cycles;
 } execute;
@@ -18,12 +26,32 @@ static void on_done(void *state, cw_msg msg) {
     }
 }
 
-static inline void run(execute *self, const cw_instr *instr, uint64_t cycles) {
-    cw_msg done = cw_msg_of(instr, instr->tag);
-    if (cycles) {
-        cw_at(self->base.kernel, cw_now(&self->base) + cycles, CW_COMPLETE, on_done, self, done);
+static void complete_cycle(void *state) {
+    execute *self = state;
+    cw_cycle now = cw_now(&self->base);
+    unsigned at = now % HORIZON;
+    bucket *due = &self->buckets[at];
+    size_t count = due->count;
+    due->count = 0;
+    uint64_t rest = self->filled &= ~CW_BIT(at);
+    if (rest) {
+        cw_wake_at(&self->timer, now + cw_lowest_bit(rest >> at | rest << (-at % HORIZON)));
+    }
+    if (count) {
+        cw_send(&self->completed, cw_msg_of(due->at, count));
+    }
+}
+
+static inline void run(execute *self, cw_instr *instr, uint64_t cycles) {
+    cw_cycle end = cw_now(&self->base) + cycles;
+    if (CW_LIKELY(cycles && cycles < HORIZON)) {
+        *CW_PUSH(self->base.arena, self->buckets[end % HORIZON]) = instr;
+        self->filled |= CW_BIT(end % HORIZON);
+        cw_wake_at(&self->timer, end);
+    } else if (cycles) {
+        cw_at(self->base.kernel, end, CW_COMPLETE, on_done, self, cw_msg_of(instr, instr->tag));
     } else {
-        on_done(self, done);
+        cw_send(&self->completed, cw_just(self->base.core, instr));
     }
 }
 
@@ -38,6 +66,26 @@ static void on_issued(void *state, cw_msg msg) {
             run(self, instr, cycles);
         }
     }
+}
+
+static void on_flushed(void *state, cw_msg msg) {
+    execute *self = state;
+    const cw_flush *flush = msg.data;
+    CW_EACH_BIT (at, self->filled) {
+        bucket *running = &self->buckets[at];
+        size_t kept = 0;
+        for (size_t i = 0; i < running->count; i++) {
+            running->at[kept] = running->at[i];
+            kept += running->at[i]->seq < flush->first;
+        }
+        running->count = kept;
+    }
+}
+
+static bool init(void *state) {
+    execute *self = state;
+    cw_timer_init(&self->timer, &self->base, CW_COMPLETE, complete_cycle);
+    return true;
 }
 
 static void on_resume(void *state, cw_msg msg) {
@@ -60,10 +108,12 @@ static const cw_port ports[] = {
           .help = "deferred ones whose data has come"),
     CW_IN(carried, cw_duration_msg, on_carried, .flags = CW_OPTIONAL | CW_LATCHED,
           .help = "in order: the next one takes this long to issue all its micro-ops"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_OPTIONAL | CW_LATCHED,
+          .help = "drops the squashed"),
     CW_OUT(execute, completed, cw_instr_msg, .help = "written back"),
     CW_OUT(execute, wakeup, cw_wakeup_msg, .flags = CW_OPTIONAL,
            .help = "as each deferred one resumes"),
 };
 
 CW_TYPE(execute, execute, .kind = "execute", .help = "completes instructions after their latency",
-        CW_PORTS(ports));
+        CW_PORTS(ports), .init = init);

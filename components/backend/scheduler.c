@@ -30,6 +30,7 @@ typedef struct scheduler {
     cw_out out, credits;
 
     bool claimed, tracks; /* by any instruction so far */
+    bool counts;          /* its slots; one that is neither limited nor in order has no need to */
     bool idle;            /* no instruction of this run will come here */
     wakeup *wakeups[2];   /* by ring index, as is the next */
     entry *entries;
@@ -154,7 +155,7 @@ static void on_allocate(void *state, cw_msg msg) {
         entry *added = &self->entries[instr->index];
         if (instr->eliminated) {
             cw_pool_refund(&self->pool, desc->scheduler_slots);
-        } else {
+        } else if (self->counts) {
             taken += added->slots = desc->scheduler_slots;
         }
         if (cw_note(&self->base, desc)) {
@@ -238,6 +239,7 @@ static void on_flushed(void *state, cw_msg msg) {
 
 static bool init(void *state) {
     scheduler *self = state;
+    self->counts = self->pool.size || self->pool.in_order;
     self->pool.cause = CW_CAUSE_SCHEDULER;
     self->pool.credits = &self->credits;
     return cw_units_named(&self->base, "units", &self->units, &self->pool.units) &&
@@ -248,6 +250,9 @@ static void prepare(void *state) {
     scheduler *self = state;
     if (self->base.core->stream.closed && !self->tracks) {
         cw_mute(&self->base, "wakeup");
+    }
+    if (!self->counts) {
+        cw_mute(&self->base, "issued");
     }
     self->idle = self->base.core->stream.closed && !self->claimed;
     if (self->idle) {

@@ -116,7 +116,8 @@ static void explain(void *state, FILE *out) {
 static const cw_port ports[] = {
     CW_IN(room, cw_room_msg, on_room, .help = "from the next stage"),
     CW_IN(retired, cw_instr_msg, on_retired, .help = "in program order"),
-    CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_LATCHED, .help = "rewinds"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_LATCHED | CW_OPTIONAL,
+          .help = "rewinds"),
     CW_OUT(source, out, cw_instr_msg, .help = "in program order"),
 };
 

@@ -8,16 +8,31 @@ cw_kernel *cw_kernel_new(cw_arena *arena) {
     kernel->rest = CW_NEW(arena, struct cw_kernel_rest, 1);
     kernel->rest->arena = arena;
     for (size_t cycle = 0; cycle < CW_WHEEL; cycle++) {
-        for (size_t slot = 0; slot < CW_SLOTS; slot++) {
+        for (size_t slot = 0; slot < CW_PHASES; slot++) {
             kernel->wheel[cycle][slot].tail = &kernel->wheel[cycle][slot].first;
         }
     }
     return kernel;
 }
 
-static void fault(cw_kernel *kernel, cw_fault what, const cw_event *event) {
+/* The first timers of a phase get a bit each, and the rest share the last. */
+void cw_kernel_add_timer(cw_kernel *kernel, cw_timer *timer) {
+    unsigned slot = timer->phase * CW_SLOTS_A_PHASE + 1;
+    while (kernel->timers[slot] && (slot + 1) % CW_SLOTS_A_PHASE) {
+        slot++;
+    }
+    cw_timer **last = &kernel->timers[slot];
+    while (*last) {
+        last = &(*last)->next;
+    }
+    *last = timer;
+    timer->bit = CW_BIT(slot);
+}
+
+static cw_cycle fault(cw_kernel *kernel, cw_fault what, const void *culprit) {
     kernel->rest->fault = what;
-    kernel->rest->culprit = event->handler ? event->self : ((cw_timer *)event->self)->self;
+    kernel->rest->culprit = culprit;
+    return CW_NEVER;
 }
 
 static bool sooner(const cw_far_event *a, const cw_far_event *b) {
@@ -49,45 +64,66 @@ static cw_far_event pop_far(struct cw_kernel_rest *rest) {
     return top;
 }
 
-void cw_kernel_post_slowly(cw_kernel *kernel, cw_cycle cycle, unsigned slot, cw_handler *handler,
-                           void *self, cw_msg msg) {
+void cw_at_slowly(cw_kernel *kernel, cw_cycle cycle, cw_phase phase, cw_handler *handler,
+                  void *self, const cw_msg *msg) {
     struct cw_kernel_rest *rest = kernel->rest;
-    cw_event event = {NULL, handler, self, msg};
     if (cycle < kernel->now) {
-        fault(kernel, CW_FAULT_PAST, &event);
+        fault(kernel, CW_FAULT_PAST, self);
     } else if (cycle - kernel->now >= CW_WHEEL) {
-        push_far(rest, (cw_far_event){cycle, rest->far_order++, slot, event});
+        push_far(rest,
+                 (cw_far_event){cycle, rest->far_order++, phase, {NULL, handler, self, *msg}});
     } else {
         kernel->spare = CW_NEW(rest->arena, cw_event, EVENT_BATCH);
         for (size_t i = 1; i < EVENT_BATCH; i++) {
             kernel->spare[i - 1].next = &kernel->spare[i];
         }
-        cw_kernel_post(kernel, cycle, slot, handler, self, msg);
+        cw_at(kernel, cycle, phase, handler, self, *msg);
     }
 }
 
 static cw_cycle next_cycle(const cw_kernel *kernel) {
     for (cw_cycle cycle = kernel->now + 1; cycle < kernel->now + CW_WHEEL; cycle++) {
-        if (kernel->busy_slots[cycle % CW_WHEEL]) {
+        if (kernel->busy[cycle % CW_WHEEL]) {
             return cycle;
         }
     }
     return kernel->rest->far.count ? kernel->rest->far.at[0].cycle : CW_NEVER;
 }
 
+/* A bit outlives a timer that was set again for an earlier cycle, and comes early for a far one. */
+static inline void visit(cw_kernel *kernel, cw_timer *timer, cw_cycle now) {
+    cw_cycle due = timer->due;
+    timer->due = CW_NEVER;
+    if (CW_LIKELY(due == now)) {
+        timer->fire(timer->self);
+    } else if (due > now) {
+        cw_wake_at(timer, due);
+    } else {
+        fault(kernel, CW_FAULT_PAST, timer->self);
+    }
+}
+
 cw_cycle cw_kernel_run_cycle(cw_kernel *kernel) {
     const cw_cycle now = kernel->now;
-    uint32_t *busy = &kernel->busy_slots[now % CW_WHEEL];
-    cw_slot *slots = kernel->wheel[now % CW_WHEEL];
+    uint64_t *busy = &kernel->busy[now % CW_WHEEL];
     for (unsigned left = MOST_EVENTS_A_CYCLE; *busy;) {
-        unsigned slot = cw_lowest_bit(*busy);
-        cw_slot *queue = &slots[slot];
-        cw_event *event = queue->first;
-        if (CW_UNLIKELY(slot / 2 < kernel->phase || !--left)) {
-            fault(kernel, left ? CW_FAULT_PAST : CW_FAULT_ENDLESS, event);
-            return CW_NEVER;
+        size_t slot = cw_lowest_bit(*busy);
+        cw_phase phase = (cw_phase)(slot / CW_SLOTS_A_PHASE);
+        cw_timer *timer = kernel->timers[slot];
+        cw_slot *queue = &kernel->wheel[now % CW_WHEEL][phase];
+        if (CW_UNLIKELY(phase < kernel->phase || !--left)) {
+            return fault(kernel, left ? CW_FAULT_PAST : CW_FAULT_ENDLESS,
+                         timer ? timer->self : queue->first->self);
         }
-        kernel->phase = (cw_phase)(slot / 2);
+        kernel->phase = phase;
+        if (timer) {
+            *busy &= *busy - 1;
+            do {
+                visit(kernel, timer, now);
+            } while ((timer = timer->next));
+            continue;
+        }
+        cw_event *event = queue->first;
         queue->first = event->next;
         if (!event->next) {
             queue->tail = &queue->first;
@@ -95,27 +131,15 @@ cw_cycle cw_kernel_run_cycle(cw_kernel *kernel) {
         }
         event->next = kernel->spare;
         kernel->spare = event;
-        if (event->handler) {
-            event->handler(event->self, event->msg);
-            continue;
-        }
-        /* A timer that was since set for an earlier cycle leaves its event behind. */
-        cw_timer *timer = event->self;
-        if (timer->due == now) {
-            timer->due = CW_NEVER;
-            timer->fire(timer->self);
-        }
+        event->handler(event->self, event->msg);
     }
     return next_cycle(kernel);
 }
 
-void cw_kernel_advance(cw_kernel *kernel, cw_cycle cycle) {
+void cw_kernel_bring_near(cw_kernel *kernel) {
     struct cw_kernel_rest *rest = kernel->rest;
-    kernel->now = cycle;
-    kernel->phase = CW_RETIRE;
-    while (rest->far.count && rest->far.at[0].cycle - cycle < CW_WHEEL) {
+    while (rest->far.count && rest->far.at[0].cycle - kernel->now < CW_WHEEL) {
         cw_far_event far = pop_far(rest);
-        cw_kernel_post(kernel, far.cycle, far.slot, far.event.handler, far.event.self,
-                       far.event.msg);
+        cw_at(kernel, far.cycle, far.phase, far.event.handler, far.event.self, far.event.msg);
     }
 }

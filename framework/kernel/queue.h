@@ -9,7 +9,7 @@ typedef enum cw_fault { CW_NO_FAULT, CW_FAULT_PAST, CW_FAULT_ENDLESS } cw_fault;
 typedef struct cw_far_event {
     cw_cycle cycle;
     uint64_t order;
-    unsigned slot;
+    cw_phase phase;
     cw_event event;
 } cw_far_event;
 
@@ -25,7 +25,16 @@ struct cw_kernel_rest {
 cw_kernel *cw_kernel_new(cw_arena *arena);
 /* Runs every event of the current cycle, and returns the next cycle that has any, or CW_NEVER. */
 cw_cycle cw_kernel_run_cycle(cw_kernel *kernel);
-void cw_kernel_advance(cw_kernel *kernel, cw_cycle cycle);
+void cw_kernel_add_timer(cw_kernel *kernel, cw_timer *timer);
+void cw_kernel_bring_near(cw_kernel *kernel);
+
+static inline void cw_kernel_advance(cw_kernel *kernel, cw_cycle cycle) {
+    kernel->now = cycle;
+    kernel->phase = CW_RETIRE;
+    if (kernel->rest->far.count) {
+        cw_kernel_bring_near(kernel);
+    }
+}
 
 /* A wire that goes through the queue: a cw_link with cw_delay_send as its handler. */
 typedef struct cw_delay {

@@ -47,7 +47,7 @@ static bool find_input(cw_core *core, cw_input *given, bool *given_is_taken) {
     if (core->config->input) {
         request.path = core->config->input;
         request.program = NULL;
-    } else if (!given) {
+    } else if (!given || !given->reader.hooks) {
         return cw_refuse(core->rest->driver, NULL,
                          "'%s' has nothing to run; name an input, or set core.input",
                          core->rest->driver->name);

@@ -118,6 +118,7 @@ bool cw_design_make_policy(const cw_design *design, size_t core, const char *kin
 
 void cw_timer_init(cw_timer *timer, cw_component *self, cw_phase phase, void (*fire)(void *self)) {
     *timer = (cw_timer){CW_NEVER, fire, self, self->kernel, phase};
+    cw_kernel_add_timer(self->kernel, timer);
 }
 
 void cw_mute(cw_component *self, const char *input) {

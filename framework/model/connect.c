@@ -6,6 +6,37 @@ static bool is_muted(const cw_component *receiver, const cw_port *input) {
     return port < 64 && receiver->muted >> port & 1;
 }
 
+/* Fan-outs of the usual sizes are spelt out, so that each wire has a call site of its own. */
+static void send_to_two(void *self, cw_msg msg) {
+    const cw_link *links = self;
+    links[0].handler(links[0].self, msg);
+    links[1].handler(links[1].self, msg);
+}
+
+static void send_to_three(void *self, cw_msg msg) {
+    const cw_link *links = self;
+    links[0].handler(links[0].self, msg);
+    links[1].handler(links[1].self, msg);
+    links[2].handler(links[2].self, msg);
+}
+
+static void send_to_many(void *self, cw_msg msg) {
+    const cw_out *out = self;
+    for (const cw_link *link = out->links, *last = out->end - 3; link != last; link++) {
+        link->handler(link->self, msg);
+    }
+    send_to_three((void *)(uintptr_t)(out->end - 3), msg);
+}
+
+static void join_links(cw_out *out) {
+    size_t count = cw_wires(out);
+    void *links = (void *)(uintptr_t)out->links;
+    out->all = count == 1   ? out->links[0]
+               : count == 2 ? (cw_link){send_to_two, links}
+               : count == 3 ? (cw_link){send_to_three, links}
+                            : (cw_link){send_to_many, out};
+}
+
 static bool check_credits(const cw_core *core) {
     for (size_t i = 0; i < core->pools.count; i++) {
         const cw_pool *pool = core->pools.at[i];
@@ -41,6 +72,7 @@ bool cw_model_connect(cw_model *model, bool start) {
     cw_component **peers = CW_NEW(model->arena, cw_component *, room);
     cw_delay *delays = CW_NEW(model->arena, cw_delay, room);
     unsigned *latencies = CW_NEW(model->arena, unsigned, room);
+    cw_out **outs = CW_NEW(model->arena, cw_out *, room);
     size_t count = 0;
 
     /* While components start, every wire queues for cycle 0: none hears before it has started. */
@@ -59,7 +91,9 @@ bool cw_model_connect(cw_model *model, bool start) {
         links[count] = (cw_link){cw_delay_send, &delays[count]};
         peers[count] = receiver;
         latencies[count] = wire->latency;
+        outs[count] = out;
         out->end = &links[++count];
+        join_links(out);
     }
     for (size_t i = 0; i < design->cores.count; i++) {
         if (!check_credits(&model->cores[i])) {
@@ -72,6 +106,7 @@ bool cw_model_connect(cw_model *model, bool start) {
     for (size_t i = 0; i < count; i++) {
         delays[i].latency = latencies[i];
         links[i] = latencies[i] ? links[i] : delays[i].target;
+        join_links(outs[i]);
     }
     return model->state != CW_FAILED;
 }

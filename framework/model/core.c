@@ -50,6 +50,7 @@ bool cw_pool_add(cw_component *self, cw_pool *pool) {
                          CW_MAX_POOLS);
     }
     pool->owner = self;
+    pool->kernel = self->kernel;
     pool->index = (unsigned)core->pools.count;
     *CW_PUSH(self->arena, core->pools) = pool;
     cw_hold(self, pool->cause == CW_CAUSE_ROB ? pool->size : 0);

@@ -28,6 +28,7 @@ struct cw_model {
     cw_component **by_part; /* NULL for a policy's section */
     cw_components components, samplers;
     cw_state state;
+    bool drained;
     size_t drivers, running; /* cores that have a driver, and those not yet done */
     uint64_t warmup;         /* instructions; 0 once it is over */
     cw_cycle origin;         /* the first cycle that counts */

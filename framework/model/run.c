@@ -11,7 +11,8 @@ void cw_model_settle(cw_model *model) {
     for (size_t i = 0; i < model->design->cores.count; i++) {
         const cw_core *core = &model->cores[i];
         for (size_t j = 0; j < core->pools.count; j++) {
-            cw_pool_settle(core->pools.at[j], model->end);
+            cw_pool *pool = core->pools.at[j];
+            pool->entry_cycles = pool->balance + pool->used * model->end;
         }
     }
     /* Views go last, as they hear what the stages settle. */
@@ -50,7 +51,8 @@ static void end_warmup(cw_model *model) {
             model->drivers > 1 ? core->retired : CW_MIN(core->retired, model->warmup);
         for (size_t i = 0; i < core->pools.count; i++) {
             cw_pool *pool = core->pools.at[i];
-            pool->taken = pool->entry_cycles = 0;
+            pool->balance -= pool->entry_cycles;
+            pool->taken = 0;
             pool->peak = pool->used;
         }
     }
@@ -91,6 +93,7 @@ static void finish(cw_model *model) {
             continue;
         }
         if (hooks->finish && !hooks->finish(input->reader.state, model->error)) {
+            model->drained = !model->warmup && core->retired;
             model->state = CW_FAILED;
             return;
         }
@@ -138,6 +141,7 @@ cw_state cw_model_step(cw_model *model, uint64_t active_cycles) {
     return model->state;
 }
 
+bool cw_model_drained(const cw_model *model) { return model->drained; }
 uint64_t cw_model_cycles(const cw_model *model) { return model->end - model->origin; }
 cw_cycle cw_model_origin(const cw_model *model) { return model->origin; }
 const cw_design *cw_model_design(const cw_model *model) { return model->design; }

@@ -84,14 +84,11 @@ char *cw_format(cw_arena *arena, const char *format, ...) {
     return copy;
 }
 
-void *cw_push(cw_arena *arena, void *array_pointer, size_t *count, size_t *room, size_t size) {
-    char *array = NULL;
+void cw_grow(cw_arena *arena, void *array_pointer, size_t count, size_t *room, size_t size) {
+    void *array = NULL;
     memcpy(&array, array_pointer, sizeof array);
-    if (*count >= *room) {
-        *room = CW_MAX(4, 2 * *count);
-        char *grown = cw_alloc(arena, *room, size);
-        array = *count ? memcpy(grown, array, *count * size) : grown;
-        memcpy(array_pointer, &array, sizeof array);
-    }
-    return memset(array + (*count)++ * size, 0, size);
+    *room = CW_MAX(4, 2 * count);
+    void *grown = cw_alloc(arena, *room, size);
+    array = count ? memcpy(grown, array, count * size) : grown;
+    memcpy(array_pointer, &array, sizeof array);
 }

@@ -76,8 +76,18 @@ char *cw_format(cw_arena *arena, const char *format, ...) CW_FORMAT(2);
 #define CW_PUSH(arena, list)                                                                       \
     ((__typeof__((list).at))cw_push(arena, &(list).at, &(list).count, &(list).room,                \
                                     sizeof(__typeof__(*(list).at))))
-void *cw_push(cw_arena *arena, void *array_pointer, size_t *count, size_t *room, size_t size)
-    __attribute__((returns_nonnull));
+void cw_grow(cw_arena *arena, void *array_pointer, size_t count, size_t *room, size_t size)
+    __attribute__((cold));
+
+static inline void *cw_push(cw_arena *arena, void *array_pointer, size_t *count, size_t *room,
+                            size_t size) {
+    if (*count >= *room) {
+        cw_grow(arena, array_pointer, *count, room, size);
+    }
+    char *array = NULL;
+    __builtin_memcpy(&array, array_pointer, sizeof array);
+    return __builtin_memset(array + (*count)++ * size, 0, size);
+}
 
 /* A hash table from byte strings to pointers; all zeros is an empty one. */
 typedef struct cw_map {

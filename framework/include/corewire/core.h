@@ -51,8 +51,10 @@ typedef struct cw_pool {
 
     cw_component *owner;
     unsigned index;
-    uint64_t used, taken, peak, entry_cycles;
-    cw_cycle since;
+    uint64_t used, taken, peak;
+    uint64_t entry_cycles; /* as of the last cw_model_settle */
+    uint64_t balance;      /* the cycles of all releases, less those of all takes */
+    const cw_kernel *kernel;
 } cw_pool;
 
 /* From `init`. The model sends the first credits, and a pool of CW_CAUSE_ROB needs no cw_hold.
@@ -75,13 +77,8 @@ static inline unsigned cw_pool_share(const cw_pool *pool, const cw_desc *desc) {
     return 0;
 }
 
-static inline void cw_pool_settle(cw_pool *pool, cw_cycle cycle) {
-    pool->entry_cycles += pool->used * (cycle - pool->since);
-    pool->since = cycle;
-}
-
 static inline void cw_pool_take(cw_pool *pool, uint64_t entries) {
-    cw_pool_settle(pool, cw_now(pool->owner));
+    pool->balance -= entries * pool->kernel->now;
     pool->used += entries;
     pool->taken += entries;
     pool->peak = CW_MAX(pool->peak, pool->used);
@@ -95,7 +92,7 @@ static inline void cw_pool_refund(const cw_pool *pool, uint64_t entries) {
 }
 
 static inline void cw_pool_release(cw_pool *pool, uint64_t entries) {
-    cw_pool_settle(pool, cw_now(pool->owner));
+    pool->balance += entries * pool->kernel->now;
     pool->used -= entries;
     cw_pool_refund(pool, entries);
 }

@@ -10,7 +10,8 @@ CW_BEGIN_DECLS
 typedef uint64_t cw_cycle;
 #define CW_NEVER UINT64_MAX
 
-/* The order of work within a cycle. In each phase, messages run in the order sent, then timers. */
+/* The order of work within a cycle. In each phase, messages run in the order sent, then timers in
+ * the order made. */
 typedef enum cw_phase {
     CW_RETIRE,
     CW_RELEASE,
@@ -50,7 +51,8 @@ typedef void cw_handler(void *self, cw_msg msg);
 
 /* ---- The event queue. Its fields belong to the kernel, but for reading `now` and `phase`. ---- */
 
-enum { CW_WHEEL = 64, CW_SLOTS = 2 * CW_PHASES };
+/* A cycle's work is a mask with a byte for each phase: a bit for its messages, then its timers'. */
+enum { CW_WHEEL = 64, CW_SLOTS_A_PHASE = 8 };
 
 typedef struct cw_event {
     struct cw_event *next;
@@ -67,31 +69,15 @@ typedef struct cw_kernel {
     cw_cycle now;
     cw_phase phase;
     cw_event *spare;
-    uint32_t busy_slots[CW_WHEEL];
-    cw_slot wheel[CW_WHEEL][CW_SLOTS];
+    uint64_t busy[CW_WHEEL];
+    cw_slot wheel[CW_WHEEL][CW_PHASES];
+    struct cw_timer *timers[CW_PHASES * CW_SLOTS_A_PHASE];
     struct cw_kernel_rest *rest;
 } cw_kernel;
 
-void cw_kernel_post_slowly(cw_kernel *kernel, cw_cycle cycle, unsigned slot, cw_handler *handler,
-                           void *self, cw_msg msg);
-
-static inline void cw_kernel_post(cw_kernel *kernel, cw_cycle cycle, unsigned slot,
-                                  cw_handler *handler, void *self, cw_msg msg) {
-    cw_event *event = kernel->spare;
-    if (CW_UNLIKELY(cycle - kernel->now >= CW_WHEEL || !event)) {
-        cw_kernel_post_slowly(kernel, cycle, slot, handler, self, msg);
-        return;
-    }
-    kernel->spare = event->next;
-    event->next = NULL;
-    event->handler = handler;
-    event->self = self;
-    event->msg = msg;
-    cw_slot *queue = &kernel->wheel[cycle % CW_WHEEL][slot];
-    *queue->tail = event;
-    queue->tail = &event->next;
-    kernel->busy_slots[cycle % CW_WHEEL] |= 1U << slot;
-}
+/* For a far or past time, or with no event to spare. */
+void cw_at_slowly(cw_kernel *kernel, cw_cycle cycle, cw_phase phase, cw_handler *handler,
+                  void *self, const cw_msg *msg) __attribute__((cold));
 
 /* The first cycle in which `phase` is not yet over. */
 static inline cw_cycle cw_soonest(const cw_kernel *kernel, cw_phase phase) {
@@ -101,7 +87,21 @@ static inline cw_cycle cw_soonest(const cw_kernel *kernel, cw_phase phase) {
 /* Calls `handler` at that time. A time that has passed stops the run with an error. */
 static inline void cw_at(cw_kernel *kernel, cw_cycle cycle, cw_phase phase, cw_handler *handler,
                          void *self, cw_msg msg) {
-    cw_kernel_post(kernel, cycle, 2U * phase, handler, self, msg);
+    cw_event *event = kernel->spare;
+    if (CW_UNLIKELY(cycle - kernel->now >= CW_WHEEL || !event)) {
+        cw_msg copy = msg;
+        cw_at_slowly(kernel, cycle, phase, handler, self, &copy);
+        return;
+    }
+    kernel->spare = event->next;
+    event->next = NULL;
+    event->handler = handler;
+    event->self = self;
+    event->msg = msg;
+    cw_slot *queue = &kernel->wheel[cycle % CW_WHEEL][phase];
+    *queue->tail = event;
+    queue->tail = &event->next;
+    kernel->busy[cycle % CW_WHEEL] |= CW_BIT(phase * CW_SLOTS_A_PHASE);
 }
 
 /* A component's own turn in a phase. It is set for one cycle at a time, and the earliest request
@@ -112,19 +112,27 @@ typedef struct cw_timer {
     void *self;
     cw_kernel *kernel;
     cw_phase phase;
+    uint64_t bit;          /* in cw_kernel.busy */
+    struct cw_timer *next; /* with the same bit */
 } cw_timer;
 
 /* Fires in `cycle`, which is no earlier than cw_soonest, unless it is set to fire by then. */
 static inline void cw_wake_at(cw_timer *timer, cw_cycle cycle) {
     if (cycle < timer->due) {
+        cw_kernel *kernel = timer->kernel;
         timer->due = cycle;
-        cw_kernel_post(timer->kernel, cycle, 2U * timer->phase + 1, NULL, timer,
-                       cw_msg_of(NULL, 0));
+        /* The kernel moves a timer on that is due beyond the wheel. */
+        kernel->busy[(cycle - kernel->now < CW_WHEEL ? cycle : kernel->now - 1) % CW_WHEEL] |=
+            timer->bit;
     }
 }
 
 static inline void cw_wake(cw_timer *timer) {
-    cw_wake_at(timer, cw_soonest(timer->kernel, timer->phase));
+    cw_cycle cycle = cw_soonest(timer->kernel, timer->phase);
+    if (cycle < timer->due) {
+        timer->due = cycle;
+        timer->kernel->busy[cycle % CW_WHEEL] |= timer->bit;
+    }
 }
 
 /* ---- Output ports ---- */
@@ -136,18 +144,19 @@ typedef struct cw_link {
 
 /* Filled in just before `start`. Wires go in the order of their receivers' names. */
 typedef struct cw_out {
+    cw_link all; /* the only link, or one that calls each; no handler if there is none */
     const cw_link *links, *end;
     struct cw_component *const *peers; /* the receiver of each link */
 } cw_out;
 
 static inline size_t cw_wires(const cw_out *out) { return (size_t)(out->end - out->links); }
-static inline bool cw_wired(const cw_out *out) { return out->links != out->end; }
+static inline bool cw_wired(const cw_out *out) { return out->all.handler != NULL; }
 
 /* A wire without latency calls its receiver now. One with latency delivers that many cycles later,
  * in the phase of sending. */
 static inline void cw_send(const cw_out *out, cw_msg msg) {
-    for (const cw_link *link = out->links; link != out->end; link++) {
-        link->handler(link->self, msg);
+    if (out->all.handler) {
+        out->all.handler(out->all.self, msg);
     }
 }
 

@@ -6,8 +6,9 @@
 
 CW_BEGIN_DECLS
 
-/* `input` may be NULL if no core needs it. `context` is for components that a program adds itself;
- * see cw_model_context. `error` must outlive the model, which reports into it. */
+/* If no core needs `input`, it may be NULL, or hold nothing but the `request` for their own.
+ * `context` is for components that a program adds itself; see cw_model_context. `error` must
+ * outlive the model, which reports into it. */
 cw_model *cw_model_new(const cw_design *design, cw_input *input, size_t region, void *context,
                        cw_error *error);
 void cw_model_free(cw_model *model); /* accepts NULL */
@@ -22,6 +23,9 @@ cw_state cw_model_step(cw_model *model, uint64_t active_cycles);
 static inline bool cw_model_run(cw_model *model) {
     return cw_model_step(model, UINT64_MAX) == CW_FINISHED;
 }
+
+/* It failed only in its input's `finish` hook, so its results stand. */
+bool cw_model_drained(const cw_model *model);
 
 /* Both leave out the warm-up, and may be read part-way. */
 uint64_t cw_model_cycles(const cw_model *model);
