@@ -9,11 +9,12 @@ static cw_branch_unit *answered(void *self, cw_msg msg) {
     return unit;
 }
 
-void cw_on_direction(void *self, cw_msg msg) { answered(self, msg)->taken = msg.value; }
+void cw_on_direction(void *self, cw_msg msg) { answered(self, msg)->taken |= msg.value != 0; }
 
 void cw_on_btb_target(void *self, cw_msg msg) {
     cw_branch_unit *unit = answered(self, msg);
     unit->btb_target = msg.value;
+    unit->taken |= ((const cw_predictor *)msg.data)->unconditional;
     unit->has_btb = true;
 }
 

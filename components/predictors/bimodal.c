@@ -2,30 +2,28 @@
  * they are a branch history table, which repeats the last outcome. */
 #include <corewire/predictor.h>
 
-#include <string.h>
-
 typedef struct bimodal {
     cw_predictor base;
-    unsigned entries, counter_bits, threshold;
+    unsigned entries, counter_bits;
     unsigned index_bits;
-    uint8_t *counters;
+    int8_t *counters; /* taken if above 0 */
 } bimodal;
 
-static uint8_t *counter(const bimodal *p, const cw_branch_event *branch) {
+static int8_t *counter(const bimodal *p, const cw_branch_event *branch) {
     return &p->counters[cw_pc_hash(branch->pc, p->index_bits)];
 }
 
 static bool predict(void *self, const cw_branch_event *branch, void *note) {
     (void)note;
-    const bimodal *p = self;
-    return *counter(p, branch) >= p->threshold;
+    return *counter(self, branch) > 0;
 }
 
 static void train(void *self, const cw_branch_event *branch, void *note) {
     (void)note;
     const bimodal *p = self;
-    uint8_t *value = counter(p, branch);
-    *value = (uint8_t)cw_saturate(*value, branch->taken, 0, (1 << p->counter_bits) - 1);
+    int high = 1 << (p->counter_bits - 1);
+    int8_t *value = counter(p, branch);
+    *value = (int8_t)cw_saturate(*value, branch->taken, 1 - high, high);
 }
 
 static uint64_t storage(const void *self) {
@@ -36,13 +34,7 @@ static uint64_t storage(const void *self) {
 static bool init(void *self) {
     bimodal *p = self;
     p->counter_bits = CW_MAX(p->counter_bits, 1);
-    p->threshold = p->threshold ? p->threshold : 1U << (p->counter_bits - 1);
-    if (p->threshold >> p->counter_bits) {
-        return cw_refuse(self, "threshold", "a counter of %u bits never reaches %u; give less",
-                         p->counter_bits, p->threshold);
-    }
-    p->counters = CW_NEW(p->base.component.arena, uint8_t, p->entries);
-    memset(p->counters, (int)p->threshold - 1, p->entries); /* weakly not taken */
+    p->counters = CW_NEW(p->base.component.arena, int8_t, p->entries);
     return cw_index_bits(self, "entries", p->entries, &p->index_bits);
 }
 
@@ -57,9 +49,7 @@ static const cw_param params[] = {
     CW_PREDICTOR_LATENCY,
     CW_UINT(bimodal, entries, .init = 16384, .min = 1, .max = CW_MAX_ENTRIES,
             .help = "counters; a power of two"),
-    CW_UINT(bimodal, counter_bits, .init = 2, .min = 1, .max = 8, .help = "the width of each"),
-    CW_UINT(bimodal, threshold, .max = 255,
-            .help = "the least count that predicts taken; 0 is the middle of the range"),
+    CW_UINT(bimodal, counter_bits, .init = 2, .min = 1, .max = 7, .help = "the width of each"),
 };
 
 CW_PREDICTOR_TYPE(one_bit, bimodal, &hooks, CW_PARAMS(one_bit_params), .init = init,

@@ -7,13 +7,14 @@
 enum { TAG_BITS = 16, TARGET_BITS = 48, KIND_BITS = 3 };
 
 typedef struct btb_entry {
-    uint64_t pc, target;
+    uint64_t tag, target;
+    bool unconditional;
 } btb_entry;
 
 typedef struct btb {
     cw_predictor base;
-    unsigned entries, ways;
-    unsigned set_bits;
+    unsigned entries, ways, granule;
+    unsigned set_bits, granule_bits;
     btb_entry *table; /* each set from the most recently taken to the least */
     btb_entry *set;   /* and the way that the look-up under way found, or else the last one */
     unsigned way;
@@ -22,13 +23,16 @@ typedef struct btb {
 static uint64_t target(void *self, const cw_branch_event *branch, void *note) {
     (void)note;
     btb *p = self;
-    p->set = &p->table[(size_t)cw_pc_hash(branch->pc, p->set_bits) * p->ways];
+    uint64_t tag = branch->pc >> p->granule_bits;
+    p->set = &p->table[(size_t)cw_pc_hash(tag, p->set_bits) * p->ways];
     unsigned way = 0;
-    while (p->set[way].pc != branch->pc && p->set[way].target && way + 1 < p->ways) {
+    while (p->set[way].tag != tag && p->set[way].target && way + 1 < p->ways) {
         way++;
     }
     p->way = way;
-    return p->set[way].pc == branch->pc ? p->set[way].target : 0;
+    bool hit = p->set[way].tag == tag;
+    p->base.unconditional = hit && p->set[way].unconditional;
+    return hit ? p->set[way].target : 0;
 }
 
 static void learn(void *self, const cw_branch_event *branch, void *note) {
@@ -40,7 +44,8 @@ static void learn(void *self, const cw_branch_event *branch, void *note) {
     if (p->way) {
         memmove(p->set + 1, p->set, p->way * sizeof(btb_entry));
     }
-    p->set[0] = (btb_entry){branch->pc, branch->target};
+    p->set[0] =
+        (btb_entry){branch->pc >> p->granule_bits, branch->target, branch->kind != CW_CONDITIONAL};
 }
 
 static uint64_t storage(const void *self) {
@@ -52,6 +57,9 @@ static bool init(void *self) {
     p->ways = CW_MIN(p->ways, p->entries);
     p->set_bits = cw_highest_bit(p->entries / p->ways);
     p->table = CW_NEW(p->base.component.arena, btb_entry, p->entries);
+    if (!cw_index_bits(self, "granule", p->granule, &p->granule_bits)) {
+        return false;
+    }
     return p->entries == p->ways << p->set_bits ||
            cw_refuse(self, "entries", "entries / ways must be a power of two; try entries = %u",
                      p->ways << p->set_bits);
@@ -61,6 +69,8 @@ static const cw_param params[] = {
     CW_PREDICTOR_LATENCY,
     CW_UINT(btb, entries, .init = 4096, .min = 1, .help = "branches"),
     CW_UINT(btb, ways, .init = 4, .min = 1, .max = 4096, .help = "entries in a set"),
+    CW_UINT(btb, granule, .init = 1, .min = 1,
+            .help = "bytes within which branches share an entry, and so mislead each other"),
 };
 static const cw_predictor_hooks hooks = {
     .target = target, .speculate = learn, .storage = storage, .kinds = CW_ALL_BRANCHES};

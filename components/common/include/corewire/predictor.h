@@ -58,7 +58,8 @@ typedef struct cw_predictor_hooks {
 /* The first member of a predictor's state. */
 typedef struct cw_predictor {
     cw_component component;
-    unsigned latency; /* cycles that fetch loses whenever it follows a taken prediction */
+    unsigned latency;   /* cycles that fetch loses whenever it follows a taken prediction */
+    bool unconditional; /* a BTB's `target` hook sets it if its entry says "always taken" */
 
     /* The rest belongs to the adapter. */
     cw_predictor_hooks hooks;
@@ -79,10 +80,27 @@ extern const cw_counter cw_predictor_counters[CW_PREDICTOR_COUNTERS];
 void cw_predictor_start(void *self);
 
 /* The rest of the arguments are fields of cw_type, such as .help, CW_PARAMS() and .init. */
+#ifndef __cplusplus
 #define CW_PREDICTOR_TYPE(name, state, hooks_, ...)                                                \
     CW_TYPE(name, state, .kind = "predictor", CW_PORTS(cw_predictor_ports),                        \
             CW_COUNTERS(cw_predictor_counters), .hooks = CW_HOOKS(cw_predictor_hooks, hooks_),     \
             .start = cw_predictor_start, __VA_ARGS__)
+#else /* C++ takes designated fields only in the order of their declaration. */
+#define CW_PREDICTOR_TYPE(name_, state, hooks_, ...)                                               \
+    CW_EXTERN const cw_type cw_type_##name_ =                                                      \
+        cw_predictor_type({.name = #name_, .size = sizeof(state), __VA_ARGS__}, hooks_)
+
+static inline cw_type cw_predictor_type(cw_type type, const cw_predictor_hooks *hooks) {
+    type.kind = "predictor";
+    type.ports = cw_predictor_ports;
+    type.port_count = CW_PREDICTOR_PORTS;
+    type.counters = cw_predictor_counters;
+    type.counter_count = CW_PREDICTOR_COUNTERS;
+    type.hooks = hooks;
+    type.start = cw_predictor_start;
+    return type;
+}
+#endif
 
 /* Moves a counter one step up or down, within `low` and `high`. */
 static inline int cw_saturate(int counter, bool up, int low, int high) {
