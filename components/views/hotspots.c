@@ -2,6 +2,7 @@
  * retirements go to the instruction that ends them, as with a sampling profiler. */
 #include <corewire/front_end.h>
 #include <corewire/json.h>
+#include <corewire/machine.h>
 #include <corewire/memory.h>
 #include <corewire/view.h>
 
@@ -160,6 +161,17 @@ static const char *text_of(const hotspots *self, const spot *at) {
     char *text = cw_strdup(self->base.arena, at->desc ? cw_desc_text(at->desc) : "");
     for (char *tab = text; (tab = strchr(tab, '\t'));) {
         *tab = ' ';
+    }
+    /* A description has no address, so it shows a branch's target as a distance. */
+    const cw_machine_instr *decoded =
+        at->desc ? cw_machine_instr_of(self->base.core->input, at->desc) : NULL;
+    char *operand = strrchr(text, ' ');
+    if (decoded && decoded->has_target && operand) {
+        uint64_t target = at->pc + (uint64_t)decoded->target_offset;
+        const char *symbol = symbol_of(self, target);
+        *operand = 0;
+        return cw_format(self->base.arena, "%s %s", text,
+                         symbol ? symbol : address_of(self, target));
     }
     return text;
 }

@@ -35,7 +35,7 @@ typedef struct unpacker unpacker;
 
 typedef struct elf_symbol {
     uint64_t start, end;
-    const char *names; /* the best first, then its aliases, separated by spaces */
+    const char *names; /* the best first, then its aliases, separated by spaces; "" if none */
 } elf_symbol;
 
 typedef struct elf_segment {

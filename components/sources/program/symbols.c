@@ -1,5 +1,7 @@
 #include "symbols.h"
 
+#include <inttypes.h>
+
 /* The place of the first symbol that ends after `pc`. */
 static size_t place_of(const symbol_table *table, uint64_t pc) {
     size_t low = 0;
@@ -84,8 +86,10 @@ static uint64_t bias_of(const mapping *in, uint64_t pc) {
     return in->start;
 }
 
+enum { NAME_ROOM = 512 };
+
 /* The symbol around `pc`, or else the gap between two. */
-static symbol look_up(const mapping *in, uint64_t pc) {
+static symbol look_up(const mapping *in, uint64_t pc, char name[static NAME_ROOM]) {
     uint64_t bias = bias_of(in, pc);
     symbol gap = {in->start, in->end, bias, in->title};
     for (size_t low = 0, high = in->file->symbols.count; low < high;) {
@@ -98,8 +102,12 @@ static symbol look_up(const mapping *in, uint64_t pc) {
             gap.end = CW_MIN(gap.end, probe->start + bias);
             high = middle;
         } else {
-            return (symbol){probe->start + bias, probe->end + bias, probe->start + bias,
-                            probe->names};
+            uint64_t start = probe->start + bias, end = CW_MIN(probe->end + bias, in->end);
+            if (!*probe->names) {
+                snprintf(name, NAME_ROOM, "%.*s:0x%" PRIx64, (int)strlen(in->title) - 2,
+                         in->title + 1, probe->start);
+            }
+            return (symbol){start, end, start, *probe->names ? probe->names : name};
         }
     }
     return gap;
@@ -109,7 +117,8 @@ uint64_t address_space_name(address_space *self, uint64_t pc) {
     for (size_t i = 0; i < self->mappings.count; i++) {
         const mapping *in = &self->mappings.at[i];
         if (pc >= in->start && pc < in->end) {
-            return symbol_add(self->symbols, look_up(in, pc))->end;
+            char name[NAME_ROOM];
+            return symbol_add(self->symbols, look_up(in, pc, name))->end;
         }
     }
     return UINT64_MAX;

@@ -5,7 +5,8 @@
 #include "../formats/formats.h"
 #include "wire.h"
 
-/* Code without a symbol is named after its file, as "[gzip]", with offsets as in that file. */
+/* A function without a name is called after its file and its address there, as "gzip:0x4290". Code
+ * in no known function is "[gzip]", with offsets as in that file. */
 typedef struct symbol {
     uint64_t start, end;
     uint64_t base;       /* what offsets count from */

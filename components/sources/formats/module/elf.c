@@ -60,13 +60,33 @@ static symbol_list find_symbols(Elf *elf, cw_arena *arena) {
     return found;
 }
 
+/* Even a stripped file lists where its functions start, for unwinding. Every linker writes that
+ * table as pairs of 32-bit offsets from its header. They get the name "", and no end. */
+static void find_unnamed(Elf *elf, const GElf_Phdr *header, cw_arena *arena, symbol_list *found) {
+    static const unsigned char usual_encodings[] = {1, 0x1b, 0x03, 0x3b};
+    enum { COUNT = 2, TABLE = 3 };
+    int64_t offset = (int64_t)header->p_offset;
+    const Elf_Data *bytes = elf_getdata_rawchunk(elf, offset, sizeof usual_encodings, ELF_T_BYTE);
+    const Elf_Data *table = elf_getdata_rawchunk(elf, offset, header->p_filesz & ~3U, ELF_T_SWORD);
+    if (!bytes || !table || table->d_size / 4 < TABLE ||
+        memcmp(bytes->d_buf, usual_encodings, sizeof usual_encodings) != 0) {
+        return;
+    }
+    const int32_t *words = table->d_buf;
+    for (size_t i = 0; i < CW_MIN((uint32_t)words[COUNT], (table->d_size / 4 - TABLE) / 2); i++) {
+        *CW_PUSH(arena, *found) =
+            (elf_symbol){header->p_vaddr + (uint64_t)words[TABLE + 2 * i], UINT64_MAX / 2, ""};
+    }
+}
+
 /* Among aliases, the public name has the fewest leading underscores and is the shortest. */
 static int by_address(const void *left, const void *right) {
     const elf_symbol *a = left, *b = right;
     if (a->start != b->start) {
         return a->start < b->start ? -1 : 1;
     }
-    int order = (int)strspn(a->names, "_") - (int)strspn(b->names, "_");
+    int order = !*a->names - !*b->names;
+    order = order ? order : (int)strspn(a->names, "_") - (int)strspn(b->names, "_");
     order = order ? order : (int)strlen(a->names) - (int)strlen(b->names);
     return order ? order : strcmp(a->names, b->names);
 }
@@ -75,11 +95,20 @@ static void read_symbols(Elf *elf, cw_arena *arena, elf_file *file) {
     enum { ALIASES_LIMIT = 1024 }; /* a linker may fold thousands of equal functions into one */
     cw_arena *scratch = cw_arena_new();
     symbol_list found = find_symbols(elf, scratch);
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type == PT_GNU_EH_FRAME) {
+            find_unnamed(elf, &header, scratch, &found);
+        }
+    }
     if (found.count) {
         qsort(found.at, found.count, sizeof *found.at, by_address);
     }
     elf_symbol *last = NULL;
     for (const elf_symbol *next = found.at; next != found.at + found.count; next++) {
+        if (last && !*next->names && *last->names && next->start < last->end) {
+            continue;
+        }
         if (last && last->start == next->start) {
             if (strcmp(next[-1].names, next->names) != 0 && strlen(last->names) < ALIASES_LIMIT) {
                 last->names = cw_format(arena, "%s %s", last->names, next->names);

@@ -1,0 +1,3 @@
+# LLVM-MCA-SLOW 10
+addq %rax, %rbx
+addq %rbx, %rax
