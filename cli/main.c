@@ -1,5 +1,6 @@
 /* Finds the command and runs it. */
 #include "cli/command.h"
+#include "cli/study/sensitivity.h"
 
 #include <string.h>
 
@@ -62,5 +63,6 @@ static bool dispatch(cli_context *cli) {
 int main(int argc, char **argv) {
     cli_context cli;
     cli_begin(&cli, "corewire", argc, argv);
+    cw_registry_add(cli.registry, &cw_type_sensitivity);
     return cli_end(&cli, dispatch(&cli));
 }

@@ -1,67 +1,124 @@
 #include "cli/command.h"
+#include "cli/report/report.h"
+#include "cli/study/sensitivity.h"
 
-#include <corewire/json.h>
+#include <corewire/report.h>
 
 typedef struct settings {
     cw_overrides core;
     cw_request request;
     bool json;
+    const char *html, *kanata;
+    report_needs needs;
+
+    json_t *page;     /* if --html or --kanata */
+    json_t *rankings; /* if --view sensitivity */
 } settings;
 
 static const cli_option options[] = {
     CLI_OPTION("json", FLAG, settings, json, .help = "print one JSON object for each region"),
+    CLI_OPTION("html", TEXT, settings, html, .value = "FILE",
+               .help = "also write a page of charts, with a timeline"),
+    CLI_OPTION("kanata", TEXT, settings, kanata, .value = "FILE",
+               .help = "also write a log for the Konata viewer"),
+    CLI_OPTION("window", TEXT, settings, needs.window, .value = "FIRST:COUNT",
+               .help = "the instructions that those two show (0:100000)"),
 };
 
-static void print_text(cw_model *model, const cw_input *input, size_t region, bool partial) {
-    size_t count = 0;
-    const cw_core *core = cw_model_cores(model, &count);
-    const char *name = core->stream.region;
-    if (name || (input && input->regions > 1)) {
-        printf("\n[%zu] Code Region%s%s\n\n", region, name && *name ? " - " : "", name ? name : "");
-    }
+static json_t *result_json(cw_model *model, cw_words hidden, bool partial) {
+    json_t *result = cw_model_json_without(model, hidden);
     if (partial) {
-        cli_mark_partial(model, stdout);
+        json_object_set_new(result, "partial", json_true());
     }
-    cw_model_report(model, stdout);
+    return result;
+}
+
+/* NULL if the input marks no regions. */
+static const char *region_title(cli_context *cli, const cw_model *model, size_t region) {
+    size_t count = 0;
+    const cw_core *cores = cw_model_cores(model, &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = cores[i].stream.region;
+        if (name) {
+            return cw_format(cli->arena, "[%zu] Code Region%s%s", region, *name ? " - " : "", name);
+        }
+    }
+    return NULL;
+}
+
+static void give_results(cli_context *cli, const settings *s, cw_model *model, size_t region,
+                         bool partial) {
+    const char *title = region_title(cli, model, region);
+    if (s->json) {
+        cli_print_json(result_json(model, s->needs.hidden, partial));
+    } else {
+        if (title) {
+            printf("\n%s\n\n", title);
+        }
+        if (partial) {
+            cli_mark_partial(model, stdout);
+        }
+        cw_model_report_without(model, s->needs.hidden, stdout);
+    }
+    if (s->page) {
+        report_add_run(cli, s->page, title, cw_model_design(model),
+                       result_json(model, (cw_words){0}, partial));
+    }
 }
 
 static bool run_region(cli_context *cli, const settings *s, const cw_design *design,
                        cw_input *input, size_t region) {
-    cw_model *model = cw_model_new(design, input, region, NULL, &cli->error);
+    cw_model *model =
+        cw_model_new(design, input, region, json_array_get(s->rankings, region), &cli->error);
     cli_outcome outcome = model ? cli_simulate(model) : CLI_FAILED;
-    if (outcome != CLI_FAILED && s->json) {
-        json_t *result = cw_model_json(model);
-        if (outcome == CLI_PARTIAL) {
-            json_object_set_new(result, "partial", json_true());
-        }
-        cli_print_json(result);
-    } else if (outcome != CLI_FAILED) {
-        print_text(model, input, region, outcome == CLI_PARTIAL);
+    if (outcome != CLI_FAILED) {
+        give_results(cli, s, model, region, outcome == CLI_PARTIAL);
     }
     cw_model_free(model);
     return outcome == CLI_PARTIAL ? cli_fail_quietly(cli, CLI_INTERRUPTED)
                                   : outcome == CLI_FINISHED;
 }
 
+static bool write_reports(cli_context *cli, const settings *s) {
+    return !json_array_size(json_object_get(s->page, "runs")) ||
+           ((!s->html || report_write_html(cli, s->page, s->html)) &&
+            (!s->kanata || report_write_kanata(cli, s->page, s->kanata)));
+}
+
 static bool run_design(cli_context *cli, settings *s, const cw_design *design) {
-    bool own_inputs = false;
-    for (size_t i = 0; i < design->cores.count; i++) {
-        own_inputs |= design->cores.at[i].input != NULL;
-    }
-    if (!cli_choose_input(cli, &s->request, 1, !own_inputs)) {
+    const char *core = cli->operands.at[0];
+    if (!cli_choose_input(cli, &s->request, 1, cli_needs_input(design))) {
         return false;
     }
-    cw_input *input = NULL;
-    if ((s->request.path || s->request.program) &&
-        !(input = cw_input_open(design, NULL, &s->request, &cli->error))) {
-        return false;
+    const char *name = s->request.program ? s->request.program[0] : s->request.path;
+    if (s->html || s->kanata) {
+        s->page = report_page("run", name ? cw_format(cli->arena, "%s on %s", name, core) : core);
     }
-    bool good = true;
-    for (size_t region = 0; good && region < (input ? input->regions : 1); region++) {
-        good = run_region(cli, s, design, input, region) && !ferror(stdout);
+    if (sensitivity_wanted(design)) {
+        s->rankings = sensitivity_rank(cli, core, &s->core, design, &s->request);
+        if (!s->rankings) {
+            return false;
+        }
+    }
+    cw_input *input = name ? cw_input_open(design, NULL, &s->request, &cli->error) : NULL;
+    bool good = input || !name;
+    cw_input bare = {.request = s->request, .regions = 1}; /* for cores with inputs of their own */
+    cw_input *given = input ? input : &bare;
+    for (size_t region = 0; good && !ferror(stdout) && region < given->regions; region++) {
+        good = run_region(cli, s, design, given, region);
     }
     cw_input_close(input);
-    return good;
+    return write_reports(cli, s) && good;
+}
+
+static bool prepare_reports(cli_context *cli, settings *s) {
+    if (!s->html && !s->kanata) {
+        return !s->needs.window || cli_misuse(cli, "--window needs --html or --kanata");
+    }
+    s->needs.html = s->html;
+    return report_check_output(cli, s->html, NULL, 0) &&
+           report_check_output(cli, s->kanata, NULL, 0) &&
+           report_add_views(cli, cli->operands.at[0], &s->core, &s->needs);
 }
 
 static bool run(cli_context *cli) {
@@ -72,8 +129,13 @@ static bool run(cli_context *cli) {
     if (!s.json && !s.core.views.count) {
         s.core = cli_with_view(cli->arena, s.core, "summary");
     }
-    cw_design *design = cw_design_load(cli->registry, cli->operands.at[0], &s.core, &cli->error);
+    cw_design *design =
+        prepare_reports(cli, &s)
+            ? cw_design_load(cli->registry, cli->operands.at[0], &s.core, &cli->error)
+            : NULL;
     bool good = design && run_design(cli, &s, design);
+    json_decref(s.page);
+    json_decref(s.rankings);
     cw_design_free(design);
     return good;
 }

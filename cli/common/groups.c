@@ -57,6 +57,17 @@ bool cli_choose_input(cli_context *cli, cw_request *request, size_t at, bool req
            cli_misuse(cli, "no input; name a file, - for standard input, or -- PROGRAM [ARG]...");
 }
 
+bool cli_needs_input(const cw_design *design) {
+    for (const cw_part *part = design->parts.at; part < design->parts.at + design->parts.count;
+         part++) {
+        if (part->type->kind && strcasecmp(part->type->kind, "source") == 0 &&
+            !design->cores.at[part->core].input) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static cw_words extended(cw_arena *arena, cw_words words, const char *word) {
     cw_words copy = {0};
     for (size_t i = 0; i <= words.count; i++) {

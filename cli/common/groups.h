@@ -15,6 +15,9 @@ cli_group cli_input_group(cw_request *request);
  * mistake, and so is neither if one is `required`. */
 bool cli_choose_input(cli_context *cli, cw_request *request, size_t at, bool required);
 
+/* Whether some core has a source of instructions, and no input of its own. */
+bool cli_needs_input(const cw_design *design);
+
 /* A copy with one more view, unless it has that one, or with one more "SECTION.KEY=VALUE". */
 cw_overrides cli_with_view(cw_arena *arena, cw_overrides overrides, const char *view);
 cw_overrides cli_with_set(cw_arena *arena, cw_overrides overrides, const char *set);

@@ -55,13 +55,13 @@ bool cli_parse_count(const char *text, uint64_t *value) {
     if (cw_parse_uint(text, value)) {
         return true;
     }
-    char digits[32];
+    char digits[32] = "";
     size_t length = strlen(text);
     const char *suffix = length ? strchr(suffixes, toupper((unsigned char)text[length - 1])) : NULL;
     if (!suffix || length > sizeof digits) {
         return false;
     }
-    snprintf(digits, length, "%s", text);
+    memcpy(digits, text, length - 1);
     bool good = cw_parse_uint(digits, value);
     for (const char *step = suffixes; good && step <= suffix; step++) {
         good = !__builtin_mul_overflow(*value, 1000, value);
@@ -93,6 +93,13 @@ static bool store(cli_context *cli, const bound_option *bound, const char *text)
     case CLI_OPTION_TEXT:
         *(const char **)bound->field = text;
         break;
+    case CLI_OPTION_MAYBE:
+        if (!text && optind < cli->argc && cli->argv[optind][0] != '-' &&
+            strchr(cli->argv[optind], '=')) {
+            text = cli->argv[optind++];
+        }
+        *(const char **)bound->field = text ? text : "";
+        break;
     case CLI_OPTION_COUNT:
         return store_count(cli, bound->option, text, bound->field);
     case CLI_OPTION_EACH:
@@ -115,9 +122,9 @@ static parser make_parser(cw_arena *arena, const cli_group *groups, size_t count
         self.program |= group->program;
         for (const cli_option *at = group->options; at < group->options + group->count; at++) {
             bool flag = at->type == CLI_OPTION_FLAG;
-            *CW_PUSH(arena, self.longs) =
-                (struct option){at->name, flag ? no_argument : required_argument, NULL,
-                                FIRST_LONG + (int)self.bound.count};
+            int value = at->type == CLI_OPTION_MAYBE ? optional_argument : required_argument;
+            *CW_PUSH(arena, self.longs) = (struct option){at->name, flag ? no_argument : value,
+                                                          NULL, FIRST_LONG + (int)self.bound.count};
             *CW_PUSH(arena, self.bound) = (bound_option){at, (char *)group->state + at->offset};
             if (at->letter) {
                 self.shorts = cw_format(arena, "%s%c%s", self.shorts, at->letter, flag ? "" : ":");

@@ -7,6 +7,7 @@
 typedef enum cli_option_type {
     CLI_OPTION_FLAG,  /* bool */
     CLI_OPTION_TEXT,  /* const char * */
+    CLI_OPTION_MAYBE, /* the same, or "" without a value; one in the next word must hold a '=' */
     CLI_OPTION_COUNT, /* uint64_t; may end in K, M or G, which are powers of 1000 */
     CLI_OPTION_EACH,  /* cw_words: one for each time that the option is given */
     CLI_OPTION_LIST,  /* cw_words: the same, and split at commas */

@@ -2,6 +2,8 @@
 #ifndef CLI_COMMON_SIMULATE_H
 #define CLI_COMMON_SIMULATE_H
 
+#include "cli/common/watch.h"
+
 #include <corewire/corewire.h>
 
 typedef enum cli_outcome {
@@ -14,11 +16,5 @@ cli_outcome cli_simulate(cw_model *model);
 
 /* The line that marks a text report as partial. In JSON, the mark is "partial": true. */
 void cli_mark_partial(const cw_model *model, FILE *out);
-
-/* Seconds on a clock that only goes forward. */
-double cli_seconds(void);
-
-/* Shows `text` as the only line of progress if standard error is a terminal; "" erases it. */
-void cli_show_progress(const char *text);
 
 #endif

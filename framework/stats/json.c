@@ -1,5 +1,5 @@
 #include <corewire/json.h>
-#include <corewire/model.h>
+#include <corewire/report.h>
 
 #include <math.h>
 
@@ -48,20 +48,25 @@ static json_t *stat_value(const cw_stat *stat) {
 typedef struct collector {
     cw_arena *arena;
     json_t *stats;
+    cw_words hidden;
 } collector;
 
 static void collect(void *context, const cw_stat *stat) {
     collector *self = context;
+    if (cw_is_hidden(stat->owner->type, self->hidden)) {
+        return;
+    }
     cw_json_set(self->stats, cw_format(self->arena, "%s.%s", stat->owner->name, stat->name),
                 stat_value(stat));
 }
 
-static json_t *views_json(cw_model *model) {
+static json_t *views_json(cw_model *model, cw_words hidden) {
     json_t *views = json_object();
     size_t count = 0;
     cw_component *const *components = cw_model_components(model, &count);
     for (size_t i = 0; i < count; i++) {
-        json_t *view = components[i]->type->json ? components[i]->type->json(components[i]) : NULL;
+        const cw_type *type = components[i]->type;
+        json_t *view = type->json && !cw_is_hidden(type, hidden) ? type->json(components[i]) : NULL;
         if (view) {
             cw_json_set(views, components[i]->name, view);
         }
@@ -69,8 +74,10 @@ static json_t *views_json(cw_model *model) {
     return views;
 }
 
-json_t *cw_model_json(cw_model *model) {
-    collector all = {cw_arena_new(), json_object()};
+json_t *cw_model_json(cw_model *model) { return cw_model_json_without(model, (cw_words){0}); }
+
+json_t *cw_model_json_without(cw_model *model, cw_words hidden) {
+    collector all = {cw_arena_new(), json_object(), hidden};
     cw_model_stats(model, collect, &all);
     cw_arena_free(all.arena);
 
@@ -89,7 +96,7 @@ json_t *cw_model_json(cw_model *model) {
     json_object_set_new(result, "ipc",
                         json_real(cycles ? (double)instructions / (double)cycles : 0));
     json_object_set_new(result, "stats", all.stats);
-    json_t *views = views_json(model);
+    json_t *views = views_json(model, hidden);
     if (json_object_size(views)) {
         json_object_set(result, "views", views);
     }

@@ -1,6 +1,16 @@
-#include <corewire/model.h>
+#include <corewire/report.h>
 
 #include <stdlib.h>
+#include <string.h>
+
+bool cw_is_hidden(const cw_type *type, cw_words hidden) {
+    for (size_t i = 0; i < hidden.count; i++) {
+        if (strcmp(type->name, hidden.at[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static int by_place(const void *left, const void *right) {
     const cw_component *a = *(cw_component *const *)left;
@@ -12,6 +22,10 @@ static int by_place(const void *left, const void *right) {
 }
 
 void cw_model_report(cw_model *model, FILE *out) {
+    cw_model_report_without(model, (cw_words){0}, out);
+}
+
+void cw_model_report_without(cw_model *model, cw_words hidden, FILE *out) {
     cw_model_settle(model);
     size_t count = 0;
     cw_component *const *components = cw_model_components(model, &count);
@@ -19,7 +33,7 @@ void cw_model_report(cw_model *model, FILE *out) {
     cw_component **views = CW_NEW(arena, cw_component *, count + 1);
     size_t view_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (components[i]->type->report) {
+        if (components[i]->type->report && !cw_is_hidden(components[i]->type, hidden)) {
             views[view_count++] = components[i];
         }
     }
