@@ -19,11 +19,20 @@ static const char *register_name(cw_arena *arena, unsigned reg) {
 
 /* ---- Operands ---- */
 
-enum { SIGNED = 16 };
+enum { SIGNED = 16, RIGHT = 32 };
 
-static const litmus_word extensions[] = {
-    {"uxtb", 1},          {"uxth", 2},          {"uxtw", 4},          {"uxtx", 8}, {"lsl", 0},
-    {"sxtb", SIGNED | 1}, {"sxth", SIGNED | 2}, {"sxtw", SIGNED | 4}, {"sxtx", 8}, {NULL, 0}};
+static const litmus_word extensions[] = {{"uxtb", 1},
+                                         {"uxth", 2},
+                                         {"uxtw", 4},
+                                         {"uxtx", 8},
+                                         {"lsl", 0},
+                                         {"sxtb", SIGNED | 1},
+                                         {"sxth", SIGNED | 2},
+                                         {"sxtw", SIGNED | 4},
+                                         {"sxtx", 8},
+                                         {"lsr", RIGHT},
+                                         {"asr", SIGNED | RIGHT},
+                                         {NULL, 0}};
 
 static const litmus_word conditions[] = {{"eq", 0},  {"ne", 1},  {"cs", 2},  {"hs", 2},  {"cc", 3},
                                          {"lo", 3},  {"mi", 4},  {"pl", 5},  {"vs", 6},  {"vc", 7},
@@ -34,7 +43,7 @@ static bool is_number(const char *word, uint64_t *value) {
     return litmus_number(word + (*word == '#'), value);
 }
 
-/* A register or a number in words[0], and in words[1] any extension or shift to the left. */
+/* A register or a number in words[0], and in words[1] any extension or shift. */
 static bool read_operand(litmus_parser *parser, char **words, size_t count,
                          litmus_operand *operand) {
     if (!is_number(words[0], &operand->constant)) {
@@ -51,12 +60,14 @@ static bool read_operand(litmus_parser *parser, char **words, size_t count,
     const char *rest = cw_lower(parser->arena, words[1]);
     const litmus_word *extension = litmus_strip_any(&rest, extensions);
     uint64_t shift = 0;
-    if (!extension || (*rest && !is_number(rest + strspn(rest, " \t"), &shift)) || shift > 63) {
-        return litmus_bad_operand(parser, words[1], "an extension such as SXTW, or LSL #N");
+    if (!extension || (*rest && !is_number(rest + strspn(rest, " \t"), &shift)) || shift > 63 ||
+        (extension->value & RIGHT && operand->constant)) {
+        return litmus_bad_operand(parser, words[1],
+                                  "an extension such as SXTW, or a shift such as LSL #2");
     }
-    operand->size = extension->value ? extension->value % SIGNED : operand->size;
+    operand->size = extension->value % SIGNED ? extension->value % SIGNED : operand->size;
     operand->sign = extension->value & SIGNED;
-    operand->shift = (uint8_t)shift;
+    *(extension->value & RIGHT ? &operand->right : &operand->left) = (uint8_t)shift;
     operand->constant <<= shift;
     return true;
 }
@@ -146,6 +157,22 @@ static bool is_access(const char *rest, litmus_instr *instr) {
     return !rest[instr->size != 0] && (instr->size || !instr->width);
 }
 
+/* The last operands: an address, which [X1,#8]! and [X1],#8 also write back. */
+static bool emit_access(litmus_parser *parser, litmus_instr instr, size_t at) {
+    char *word = parser->words[at];
+    bool before = *word && word[strlen(word) - 1] == '!';
+    bool after = at + 1 < parser->word_count;
+    word[strlen(word) - before] = '\0';
+    if (!read_address(parser, cw_trim(word), &instr)) {
+        return false;
+    }
+    litmus_instr step = {.alu = LITMUS_ADD, .a = instr.a, .b = instr.b, .result = instr.a.reg};
+    if (after && (before || !is_number(parser->words[at + 1], &step.b.constant))) {
+        return litmus_bad_operand(parser, parser->words[at + 1], "a step such as [X1],#8");
+    }
+    return litmus_emit(parser, instr) && (!(before || after) || litmus_emit(parser, step));
+}
+
 static bool decode_access(litmus_parser *parser, litmus_instr instr) {
     uint8_t *registers[2] = {&instr.result, &instr.c.reg};
     size_t count = instr.kind == LITMUS_LOAD ? 1 : 2;
@@ -154,7 +181,7 @@ static bool decode_access(litmus_parser *parser, litmus_instr instr) {
         registers[1] = &instr.result;
         count -= instr.kind == LITMUS_STORE || instr.tags & CW_TAG_NORET;
     }
-    if (!litmus_count(parser, count + 1, count + 1)) {
+    if (!litmus_count(parser, count + 1, count + 2)) {
         return false;
     }
     uint8_t size = 0;
@@ -169,7 +196,7 @@ static bool decode_access(litmus_parser *parser, litmus_instr instr) {
     if (instr.kind >= LITMUS_UPDATE && !instr.result) {
         instr.tags = (instr.tags & ~(unsigned)ACQUIRE) | CW_TAG_NORET;
     }
-    return read_address(parser, parser->words[count], &instr) && litmus_emit(parser, instr);
+    return emit_access(parser, instr, count);
 }
 
 static bool decode_barrier(litmus_parser *parser) {
@@ -183,7 +210,9 @@ static bool decode_barrier(litmus_parser *parser) {
         return litmus_emit_fence(parser, "dmb.sy");
     }
     if (strcmp(rest, "ld") == 0 || strcmp(rest, "st") == 0) {
-        return litmus_emit_fence(parser, *rest == 'l' ? "dmb.ld" : "dmb.st");
+        return litmus_emit_fence(parser, *rest == 'l'                 ? "dmb.ld"
+                                         : parser->mnemonic[1] == 's' ? "dsb.st"
+                                                                      : "dmb.st");
     }
     return litmus_bad_operand(parser, parser->words[0], "SY, LD or ST, or an ISH or OSH form");
 }
@@ -219,12 +248,21 @@ static bool decode_branch(litmus_parser *parser) {
     return litmus_emit(parser, instr);
 }
 
-/* CSEL, CSINC and CSET. */
-static bool decode_select(litmus_parser *parser) {
-    bool set = strcmp(parser->mnemonic, "cset") == 0;
-    litmus_instr instr = {.kind = LITMUS_SELECT,
-                          .c.constant = set,
-                          .d.constant = strcmp(parser->mnemonic, "csinc") == 0};
+enum { INCREMENTS = 1, INVERTS = 2, SETS = 4 };
+
+static const litmus_word selects[] = {{"csel", 0},
+                                      {"csinc", INCREMENTS},
+                                      {"csinv", INVERTS},
+                                      {"csneg", INVERTS | INCREMENTS},
+                                      {"cset", SETS | INCREMENTS},
+                                      {"csetm", SETS | INVERTS},
+                                      {NULL, 0}};
+
+static bool decode_select(litmus_parser *parser, unsigned how) {
+    bool set = how & SETS;
+    litmus_operand changed = {.constant = how & INCREMENTS, .inverted = how & INVERTS};
+    litmus_instr instr = {.kind = LITMUS_SELECT};
+    *(set ? &instr.c : &instr.d) = changed;
     size_t count = set ? 2 : 4;
     return litmus_count(parser, count, count) &&
            litmus_register(parser, parser->words[0], &instr.result, &instr.size) &&
@@ -233,10 +271,16 @@ static bool decode_select(litmus_parser *parser) {
            read_condition(parser, parser->words[count - 1], &instr) && litmus_emit(parser, instr);
 }
 
-enum { SETS_FLAGS = 64, NO_RESULT = 128, ONE_SOURCE = 256 };
+enum { SETS_FLAGS = 64, NO_RESULT = 128, ONE_SOURCE = 256, INVERSE = 512, KEEPS = 1024 };
 
 static const litmus_word operations[] = {{"mov", LITMUS_MOVE | ONE_SOURCE},
                                          {"movz", LITMUS_MOVE | ONE_SOURCE},
+                                         {"movn", LITMUS_MOVE | ONE_SOURCE | INVERSE},
+                                         {"movk", LITMUS_OR | ONE_SOURCE | KEEPS},
+                                         {"mvn", LITMUS_MOVE | ONE_SOURCE | INVERSE},
+                                         {"orn", LITMUS_OR | INVERSE},
+                                         {"eon", LITMUS_XOR | INVERSE},
+                                         {"bics", LITMUS_AND | INVERSE | SETS_FLAGS},
                                          {"neg", LITMUS_SUB | ONE_SOURCE},
                                          {"eor", LITMUS_XOR},
                                          {"add", LITMUS_ADD},
@@ -266,6 +310,17 @@ static bool decode_arithmetic(litmus_parser *parser, unsigned how) {
         !read_operand(parser, words + last, parser->word_count - last, &instr.b)) {
         return false;
     }
+    if (how & INVERSE) {
+        instr.b.inverted = true;
+        instr.b.constant = -instr.b.constant; /* ~(r + c) is ~r - c */
+    }
+    if (how & KEEPS) {
+        instr.a.reg = instr.result;
+        litmus_emit(parser, (litmus_instr){.alu = LITMUS_AND_NOT,
+                                           .a = instr.a,
+                                           .b.constant = UINT64_C(0xffff) << instr.b.left,
+                                           .result = instr.result});
+    }
     if (how & SETS_FLAGS) {
         litmus_emit(parser, litmus_flags_of(instr));
     }
@@ -288,8 +343,9 @@ static bool decode(litmus_parser *parser) {
     if (strcmp(name, "isb") == 0) {
         return litmus_count(parser, 0, 1) && litmus_emit_fence(parser, name);
     }
-    if (strcmp(name, "csel") == 0 || strcmp(name, "csinc") == 0 || strcmp(name, "cset") == 0) {
-        return decode_select(parser);
+    word = litmus_find(selects, name);
+    if (word) {
+        return decode_select(parser, word->value);
     }
     word = litmus_find(extensions, name);
     if (word) {

@@ -78,7 +78,7 @@ static bool read_states(litmus_answer *answer, const char *heading, cw_text *tex
     answer->partial |= strstr(end, "or more") != NULL;
     for (unsigned long i = 0; i < count; i++) {
         const char *line = cw_text_line(text);
-        if (!line || (line[strspn(line, " \t")] && !strpbrk(line, "=>"))) {
+        if (!line || (line[strspn(line, " \t")] && !strpbrk(line, ";>"))) {
             return cw_fail(error, where,
                            "%lu states should follow, but there are %lu; is the log "
                            "cut short?",

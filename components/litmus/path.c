@@ -74,7 +74,8 @@ static const litmus_value *derive(builder *b, litmus_value value) {
 
 static const litmus_value *operand(builder *b, const litmus_operand *from) {
     const litmus_value *reg = b->path->registers[from->reg];
-    if (!from->constant && (!from->reg || (!from->size && !from->shift))) {
+    if (!(from->constant || from->inverted ||
+          (from->reg && (from->size || from->left || from->right)))) {
         return reg;
     }
     return derive(b, (litmus_value){.form = LITMUS_OPERAND, .operand = from, .a = reg});

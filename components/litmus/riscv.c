@@ -176,6 +176,22 @@ static bool decode_arithmetic(litmus_parser *parser) {
            litmus_emit(parser, instr);
 }
 
+enum { COPY, SIGN_EXTEND, NUMBER, UPPER };
+
+static const litmus_word moves[] = {
+    {"mv", COPY}, {"sext.w", SIGN_EXTEND}, {"li", NUMBER}, {"lui", UPPER}, {NULL, 0}};
+
+static bool decode_move(litmus_parser *parser, unsigned how) {
+    litmus_instr instr = {.size = how == SIGN_EXTEND || how == UPPER ? 4 : 8, .width = 8};
+    if (!litmus_count(parser, 2, 2) || !read_register(parser, 0, &instr.result) ||
+        !(how >= NUMBER ? read_number(parser, parser->words[1], &instr.b.constant)
+                        : read_register(parser, 1, &instr.b.reg))) {
+        return false;
+    }
+    instr.b.constant <<= how == UPPER ? 12 : 0;
+    return litmus_emit(parser, instr);
+}
+
 static bool decode(litmus_parser *parser) {
     const char *name = parser->mnemonic;
     litmus_instr instr = {0};
@@ -188,12 +204,9 @@ static bool decode(litmus_parser *parser) {
     if (strcmp(name, "fence.i") == 0 || strcmp(name, "fence.tso") == 0) {
         return litmus_count(parser, 0, 0) && litmus_emit_fence(parser, name);
     }
-    if (strcmp(name, "li") == 0 || strcmp(name, "mv") == 0) {
-        instr = (litmus_instr){.alu = LITMUS_MOVE};
-        return litmus_count(parser, 2, 2) && read_register(parser, 0, &instr.result) &&
-               (*name == 'l' ? read_number(parser, parser->words[1], &instr.b.constant)
-                             : read_register(parser, 1, &instr.b.reg)) &&
-               litmus_emit(parser, instr);
+    const litmus_word *move = litmus_find(moves, name);
+    if (move) {
+        return decode_move(parser, move->value);
     }
     if (strcmp(name, "j") == 0) {
         return decode_branch(parser, LITMUS_EQUAL, 0);

@@ -45,11 +45,11 @@ typedef enum litmus_alu {
     LITMUS_CONDITION, /* whether the flags meet a condition, by Arm's number for it */
 } litmus_alu;
 
-/* The low `size` bytes of a register (0: all), extended and shifted left, plus a constant. */
+/* The low `size` bytes of a register (0: all), extended, shifted and inverted, plus a constant. */
 typedef struct litmus_operand {
     uint64_t constant;
-    uint8_t reg, size, shift;
-    bool sign;
+    uint8_t reg, size, left, right;
+    bool sign, inverted;
 } litmus_operand;
 
 typedef enum litmus_kind {
@@ -135,7 +135,9 @@ static inline uint64_t litmus_fit(uint64_t value, unsigned size, bool sign) {
 }
 
 static inline uint64_t litmus_operand_value(const litmus_operand *operand, uint64_t reg) {
-    return (litmus_fit(reg, operand->size, operand->sign) << operand->shift) + operand->constant;
+    uint64_t value = litmus_fit(reg, operand->size, operand->sign) << operand->left;
+    value = operand->sign ? (uint64_t)((int64_t)value >> operand->right) : value >> operand->right;
+    return (operand->inverted ? ~value : value) + operand->constant;
 }
 
 /* What an instruction leaves in its register, given what it computed or loaded. */

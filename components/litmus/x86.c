@@ -172,7 +172,7 @@ static bool emit_update(litmus_parser *parser, const form *f, litmus_alu alu, li
 }
 
 static bool emit_flags(litmus_parser *parser, litmus_instr operation) {
-    if (operation.alu == LITMUS_OR || operation.alu == LITMUS_XOR) {
+    if (operation.alu == LITMUS_OR || operation.alu == LITMUS_XOR || operation.alu == LITMUS_MUL) {
         emit_into(parser, operation, LITMUS_TEMP2);
         operation.a = operation.b = in(LITMUS_TEMP2);
     }
@@ -181,7 +181,14 @@ static bool emit_flags(litmus_parser *parser, litmus_instr operation) {
 
 /* ---- Instructions ---- */
 
-enum { COMPARES = 64, BY_ONE = 128, INVERTS = 256, EXCHANGES = 512, SWAPS_IF_EQUAL = 1024 };
+enum {
+    COMPARES = 64,
+    BY_ONE = 128,
+    BY_MINUS_ONE = 256,
+    KEEPS_FLAGS = 512,
+    EXCHANGES = 1024,
+    SWAPS_IF_EQUAL = 2048
+};
 
 static const litmus_word operations[] = {{"mov", LITMUS_MOVE},
                                          {"xchg", LITMUS_MOVE | EXCHANGES},
@@ -196,7 +203,8 @@ static const litmus_word operations[] = {{"mov", LITMUS_MOVE},
                                          {"xor", LITMUS_XOR},
                                          {"inc", LITMUS_ADD | BY_ONE},
                                          {"dec", LITMUS_SUB | BY_ONE},
-                                         {"not", LITMUS_XOR | INVERTS},
+                                         {"not", LITMUS_XOR | BY_MINUS_ONE | KEEPS_FLAGS},
+                                         {"neg", LITMUS_MUL | BY_MINUS_ONE},
                                          {NULL, 0}};
 
 static bool emit_compare_exchange(litmus_parser *parser, const form *f) {
@@ -231,18 +239,18 @@ static bool emit_operation(litmus_parser *parser, form *f, unsigned how) {
     if (how & COMPARES || (!f->to.memory && !(how & EXCHANGES))) {
         operation.a = value_of(parser, f, &f->to);
         operation.b = value_of(parser, f, &f->from);
-        return (how & INVERTS || emit_flags(parser, operation)) &&
+        return (how & KEEPS_FLAGS || emit_flags(parser, operation)) &&
                (how & COMPARES || emit_into(parser, operation, f->to.value.reg));
     }
     operation.b = f->from.value;
     return emit_update(parser, f, operation.alu, operation.b) &&
-           (how & INVERTS || operation.alu == LITMUS_MOVE || emit_flags(parser, operation)) &&
+           (how & KEEPS_FLAGS || operation.alu == LITMUS_MOVE || emit_flags(parser, operation)) &&
            (!(how & EXCHANGES) || emit_put(parser, f, &f->from, in(LITMUS_TEMP)));
 }
 
 static bool decode_operation(litmus_parser *parser, form f, unsigned how) {
-    f.from.value.constant = how & BY_ONE ? 1 : how & INVERTS ? UINT64_MAX : 0;
-    if (!read_form(parser, how & (BY_ONE | INVERTS) ? 1 : 2, &f)) {
+    f.from.value.constant = how & BY_ONE ? 1 : how & BY_MINUS_ONE ? UINT64_MAX : 0;
+    if (!read_form(parser, how & (BY_ONE | BY_MINUS_ONE) ? 1 : 2, &f)) {
         return false;
     }
     if (how == (LITMUS_MOVE | EXCHANGES) && (f.to.memory || f.from.memory)) {
