@@ -2,7 +2,7 @@
 import random
 
 import pytest
-from harness import EXAMPLES, corewire, run, write
+from harness import EXAMPLES, build_plugin, corewire, needs_llvm, run, write
 
 LATE_STORE = "int_div r3 <- r4\nstore [r3] <- r5 addr=0x8000\n"
 STORE_MISS = "store [r2] <- r3 addr=0x1000000 stride=64\n"
@@ -165,3 +165,32 @@ def test_mistakes(key, cause):
     write("core.ini", f"[core]\ninclude = medium\n[lsu]\n{key}\n")
     message = corewire("check", "core.ini", status=1).stderr
     assert message.startswith("core.ini:4: ") and cause in message
+
+
+def test_a_plugin_orders_by_address(installed):
+    plugin = build_plugin(write("paged.c", """#include <corewire/ordering.h>
+static const cw_rule rules[] = {{.name = "stores to one page", .kind = CW_RULE_ORDER}};
+static bool describe(const void *self, const char *fence, cw_order_op *op) {
+    op->leads = op->follows = !fence && (op->tags & CW_TAG_W);
+    return true;
+}
+static uint64_t refine(const void *self, const cw_order_access *a, const cw_order_access *b, uint64_t all) {
+    return a->addressed && b->addressed && a->address >> 12 != b->address >> 12 ? 0 : all;
+}
+static const cw_ordering_hooks hooks = {.rules = rules, .rule_count = 1, .describe = describe, .refine = refine};
+CW_ORDERING_TYPE(paged, cw_component, &hooks, .help = "orders stores within a page");
+CW_PLUGIN(&cw_type_paged);
+"""), installed)
+
+    def each(stride, rules):
+        return play(f"store [r2] <- r3 addr=0x1000000 stride={stride}", f"lsu.rules={rules}", *NO_PREFETCH)["each"]
+    assert each(4160, plugin) == each(4160, "pso")
+    assert each(64, plugin) > 5 * each(64, "pso")
+
+
+@needs_llvm
+@pytest.mark.parametrize("cpu", ["znver3", "atom"])
+def test_loads_without_addresses_take_the_imported_latency(cpu):
+    write("a.s", "movq (%rax), %rax\naddq %rbx, %rax\n")
+    write("core.ini", f"[core]\ninclude = llvm:{cpu}, parts/data-memory.ini\ntriple = x86_64\n")
+    assert run("core.ini", "a.s")["cycles"] == pytest.approx(run(f"llvm:{cpu}", "a.s", "--triple=x86_64")["cycles"], abs=2)

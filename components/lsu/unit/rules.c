@@ -5,6 +5,15 @@
 
 #include <string.h>
 
+/* A mask of one table's rules as a mask of all. */
+static uint64_t widen(const lsu_table *table, uint64_t own) {
+    uint64_t rules = 0;
+    CW_EACH_BIT (rule, own) {
+        rules |= CW_BIT(table->bits[rule]);
+    }
+    return rules;
+}
+
 static uint64_t refine_each(const void *state, const cw_order_access *older,
                             const cw_order_access *younger, uint64_t rules) {
     const lsu_rules *joined = state;
@@ -12,17 +21,23 @@ static uint64_t refine_each(const void *state, const cw_order_access *older,
     for (size_t i = 0; i < joined->tables.count; i++) {
         const lsu_table *table = &joined->tables.at[i];
         const cw_ordering_hooks *hooks = &table->ordering.hooks;
-        uint64_t own = hooks->rule_count ? UINT64_MAX >> (CW_MAX_RULES - hooks->rule_count) : 0;
-        own &= rules >> table->shift;
+        uint64_t own = 0;
+        for (size_t rule = 0; rule < hooks->rule_count; rule++) {
+            own |= (rules >> table->bits[rule] & 1) << rule;
+        }
         if (own && hooks->refine) {
             own &= hooks->refine(table->ordering.state, older, younger, own);
         }
-        kept |= own << table->shift;
+        kept |= widen(table, own);
     }
     return kept;
 }
 
-/* Opens the table at `index`, and gives its rules the next free bits. */
+/* A table's rules have a place in a file, and names that spell out what they order. */
+static bool same_rule(const cw_rule *a, const cw_rule *b) {
+    return a->where.file && b->where.file && a->kind == b->kind && strcmp(a->name, b->name) == 0;
+}
+
 static bool open_table(lsu *self, size_t index, const char *key, const char *name) {
     lsu_table *table = &self->rules.tables.at[index];
     cw_ordering *all = &self->rules.all;
@@ -30,21 +45,25 @@ static bool open_table(lsu *self, size_t index, const char *key, const char *nam
     if (!cw_ordering_for(&table->ordering, &self->base, key, name)) {
         return false;
     }
-    if (all->hooks.rule_count + one->hooks.rule_count > CW_MAX_RULES) {
-        return cw_refuse(&self->base, "ranges",
-                         "the tables of %s have more than %d rules between them; use fewer tables",
-                         self->base.name, CW_MAX_RULES);
-    }
-    table->shift = (unsigned)all->hooks.rule_count % CW_MAX_RULES;
+    size_t known = all->hooks.rule_count;
     for (size_t i = 0; i < one->hooks.rule_count; i++) {
-        cw_rule *rule = &self->rules.each[all->hooks.rule_count++];
-        *rule = one->hooks.rules[i];
-        rule->name = index ? cw_format(self->base.arena, "%s: %s", name, rule->name) : rule->name;
+        size_t bit = 0;
+        while (bit < known && !same_rule(&self->rules.each[bit], &one->hooks.rules[i])) {
+            bit++;
+        }
+        bit = bit < known ? bit : all->hooks.rule_count++;
+        if (bit == CW_MAX_RULES) {
+            return cw_refuse(&self->base, "ranges",
+                             "the tables of %s have more than %d different rules; use fewer tables",
+                             self->base.name, CW_MAX_RULES);
+        }
+        self->rules.each[bit] = one->hooks.rules[i];
+        table->bits[i] = (uint8_t)bit;
     }
-    all->always |= one->always << table->shift;
-    all->until_address |= one->until_address << table->shift;
-    all->no_forward |= one->no_forward << table->shift;
-    all->late_forward |= one->late_forward << table->shift;
+    all->always |= widen(table, one->always);
+    all->until_address |= widen(table, one->until_address);
+    all->no_forward |= widen(table, one->no_forward);
+    all->late_forward |= widen(table, one->late_forward);
     all->hooks.refine = one->hooks.refine ? refine_each : all->hooks.refine;
     return true;
 }
@@ -100,10 +119,10 @@ static const cw_order_op *describe(lsu *self, unsigned tags, const char *fence, 
         const lsu_table *table = &self->rules.tables.at[i];
         cw_order_op own;
         cw_order_describe(&table->ordering, tags, fence, &own);
-        ops[1 + i].leads = own.leads << table->shift & leads;
+        ops[1 + i].leads = widen(table, own.leads) & leads;
         ops->leads |= ops[1 + i].leads;
-        ops->follows |= own.follows << table->shift;
-        ops->enables |= own.enables << table->shift;
+        ops->follows |= widen(table, own.follows);
+        ops->enables |= widen(table, own.enables);
     }
     for (size_t i = 1; i <= count; i++) {
         ops[i] = (cw_order_op){.leads = ops[i].leads, .follows = ops->follows, .tags = tags};
@@ -135,7 +154,9 @@ void *lsu_learn(void *state, cw_desc *desc) {
     lsu *self = state;
     if (!self->rules_name) {
         self->rules_name = cw_ordering_default(self->base.core->isa->name);
-        self->rules.tables.count *= open_table(self, 0, "rules", self->rules_name);
+        if (!open_table(self, 0, "rules", self->rules_name)) {
+            self->rules.tables.count = 0; /* the run is refused, and nothing is left to ask */
+        }
     }
     unsigned tags = cw_order_tags(desc);
     lsu_note note = {0};

@@ -108,8 +108,8 @@ static void on_ready(void *state, cw_msg msg) {
 
 void lsu_store_try(lsu *self, lsu_store *store) {
     lsu_entry *entry = &store->entry;
-    for (uint64_t at = entry->position - 1; entry->size && at >= self->store_head; at--) {
-        lsu_store *older = lsu_store_at(self, at);
+    for (; store->rival >= self->store_head; store->rival--) {
+        lsu_store *older = lsu_store_at(self, store->rival);
         if (!older->entry.op.done && lsu_overlap(&older->entry, entry)) {
             entry->next = older->waiters;
             older->waiters = entry;
@@ -130,6 +130,9 @@ void lsu_store_commit(lsu *self, lsu_store *store) {
     bool new_line = entry->size && line != self->owned_line;
     self->owned_line = line;
     store->committed = true;
+    uint64_t *filter = self->youngest_committed;
+    store->rival = entry->size ? lsu_filter(self, entry, filter, filter) : 0;
+    store->rival = CW_MIN(store->rival, entry->position - 1); /* a long one can meet itself */
     if (!entry->op.holds) {
         lsu_store_try(self, store);
         return;

@@ -46,6 +46,7 @@ static bool init(void *state) {
     self->store_ring = CW_NEW(arena, lsu_store, self->store_mask + 1);
     self->youngest_load = CW_NEW(arena, uint64_t, self->filter_mask + 1);
     self->youngest_store = CW_NEW(arena, uint64_t, self->filter_mask + 1);
+    self->youngest_committed = CW_NEW(arena, uint64_t, self->filter_mask + 1);
     self->load_head = self->load_tail = self->gate = 1;
     self->store_head = self->store_commit = self->store_tail = 1;
     self->order.older = self->order.younger = &self->order;

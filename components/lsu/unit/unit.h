@@ -23,7 +23,7 @@ enum { LSU_ALIAS = CW_MAX_RULES, LSU_COHERENCE };
 
 typedef struct lsu_table {
     cw_ordering ordering;
-    unsigned shift; /* of its rules among those of all tables */
+    uint8_t bits[CW_MAX_RULES]; /* of its rules among those of all tables */
 } lsu_table;
 
 typedef struct lsu_range {
@@ -31,7 +31,7 @@ typedef struct lsu_range {
     size_t table;
 } lsu_range;
 
-/* All tables as one ordering, with the rules of each side by side. */
+/* All tables as one ordering, in which a rule that several have is one rule. */
 typedef struct lsu_rules {
     cw_ordering all;
     cw_rule each[CW_MAX_RULES];
@@ -93,6 +93,7 @@ typedef struct lsu_store {
     lsu_entry *waiters;
     cw_datum *write;
     cw_cycle data_at; /* CW_NEVER while that is unknown */
+    uint64_t rival;   /* once committed: no store between this one and it overlaps it */
     uint32_t set;     /* its store set, or 0 */
     bool known;       /* loads can see its address */
     bool issued, atomic;
@@ -129,7 +130,7 @@ typedef struct lsu {
     uint64_t store_mask, store_head, store_commit, store_tail;
     /* By a hash of each 8 bytes, the youngest entry that has touched them: most accesses find that
      * it has left its queue, and search nothing. */
-    uint64_t *youngest_load, *youngest_store;
+    uint64_t *youngest_load, *youngest_store, *youngest_committed;
     uint64_t filter_mask;
 
     lsu_entry *drain_first, *drain_last; /* free to go, but for the drain width */
@@ -184,7 +185,7 @@ static inline bool lsu_load_bound(const lsu_load *load) {
 }
 
 /* Enters `entry`, which has a size, in the filter `own`, and returns the youngest position that
- * the filter `other` has for its bytes. */
+ * the filter `other` had for its bytes. */
 static inline uint64_t lsu_filter(const lsu *self, const lsu_entry *entry, uint64_t *own,
                                   const uint64_t *other) {
     uint64_t youngest = 0;
@@ -192,8 +193,8 @@ static inline uint64_t lsu_filter(const lsu *self, const lsu_entry *entry, uint6
     for (uint64_t last = word + (lsu_address(entry) % 8 + entry->size - 1) / 8; word <= last;
          word++) {
         uint64_t at = word & self->filter_mask;
-        own[at] = CW_MAX(own[at], entry->position);
         youngest = CW_MAX(youngest, other[at]);
+        own[at] = CW_MAX(own[at], entry->position);
     }
     return youngest;
 }

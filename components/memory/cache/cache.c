@@ -5,6 +5,8 @@
 #include <corewire/model.h>
 #include <inttypes.h>
 
+enum { MOST_LINES = 1 << 24 };
+
 static void on_due(void *state, cw_msg msg) { cache_look_up(state, msg.data); }
 static void on_snoop_due(void *state, cw_msg msg) { cache_snoop(state, msg.data); }
 
@@ -103,6 +105,11 @@ static bool init(void *state) {
                          "%" PRIu64 " bytes do not make whole sets of %u ways of %u bytes; give "
                          "%s a size that is a multiple of %" PRIu64 ", or other ways",
                          self->size, self->ways, self->line, self->base.name, set_size);
+    }
+    if (self->size / self->line > MOST_LINES) {
+        return cw_refuse(&self->base, "size",
+                         "%s has more than %d lines; make them fewer or longer", self->base.name,
+                         MOST_LINES);
     }
     const cw_prefetcher_hooks *prefetcher = self->prefetcher.hooks;
     if (prefetcher && !prefetcher->observe) {
