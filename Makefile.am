@@ -3,7 +3,7 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/components/common/include \
 	-iquote $(srcdir) -DCW_LIBDIR='"$(libdir)"' $(DEPS_CFLAGS) $(TRACE_CFLAGS)
-AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition $(WARNINGS) -Wstrict-prototypes \
+AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition -fno-tree-slp-vectorize $(WARNINGS) -Wstrict-prototypes \
 	-Wmissing-prototypes
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = $(DEPS_LIBS) $(TRACE_LIBS) -ldl -lm

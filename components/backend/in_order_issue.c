@@ -23,6 +23,7 @@ typedef struct in_order_issue {
     unsigned carry;      /* micro-ops of a wide instruction that later cycles must still take */
     bool carry_ends_group;
     cw_cycle write_back; /* no later instruction may write back sooner */
+    uint64_t sent;       /* those from here to the head have issued, and execute has yet to hear */
     unsigned longest;
     uint64_t uops;
     cw_units units;
@@ -105,6 +106,14 @@ static inline unsigned spend_width(in_order_issue *self, const cw_desc *desc) {
     return 0;
 }
 
+static void send_issued(in_order_issue *self) {
+    uint64_t first = self->sent;
+    self->sent = self->intake.head;
+    if (self->sent > first) {
+        cw_send(&self->issued, cw_run_of(self->intake.base.core, first, self->sent - first));
+    }
+}
+
 static inline void launch(in_order_issue *self, cw_instr *instr, const plan *own, cw_cycle now) {
     const cw_desc *desc = instr->desc;
     cw_msg just = cw_just(self->intake.base.core, instr);
@@ -129,7 +138,10 @@ static inline void launch(in_order_issue *self, cw_instr *instr, const plan *own
     if (carried) {
         cw_send(&self->carried, cw_msg_of(instr, carried));
     }
-    cw_send(&self->issued, just);
+    /* What completes at once may free the next one in this very cycle. */
+    if (!desc->latency) {
+        send_issued(self);
+    }
 }
 
 static inline bool admit(in_order_issue *self, const cw_instr *instr) {
@@ -176,6 +188,7 @@ static void issue_cycle(void *state) {
         }
         launch(self, instr, own, now);
     }
+    send_issued(self);
     if (self->uops > uops) {
         cw_send(&intake->slots, cw_msg_of(NULL, self->uops - uops));
     }
@@ -205,6 +218,7 @@ static void on_cleared(void *state, cw_msg msg) {
 static void squash(void *state, cw_flush *flush) {
     in_order_issue *self = state;
     flush->first = CW_MIN(flush->first, self->intake.head);
+    self->sent = flush->first;
     flush->dispatched += self->is_admitted;
     self->is_admitted = false;
 }

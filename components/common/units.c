@@ -8,6 +8,7 @@ void cw_units_init(cw_units *units, const cw_core *core) {
         units->rotors[i].all = units->rotors[i].turn =
             unit->group ? unit->members : unit->instances;
         if (!unit->group) {
+            units->rotors[i].around = CW_NEW(core->arena, cw_rotor *, core->unit_count);
             units->free |= unit->instances;
             units->available |= CW_BIT(i);
             CW_EACH_BIT (instance, unit->instances) {
@@ -19,9 +20,14 @@ void cw_units_init(cw_units *units, const cw_core *core) {
 
 /* Only a group that something chooses from needs its rotor kept up. */
 static void watch_group(cw_units *units, size_t group) {
-    CW_EACH_BIT (member, units->core->units[group].members) {
-        units->groups_of[member] |= CW_BIT(group);
+    CW_EACH_BIT (member, units->watched >> group & 1 ? 0 : units->core->units[group].members) {
+        cw_rotor **last = units->rotors[member].around;
+        while (*last) {
+            last++;
+        }
+        *last = &units->rotors[group];
     }
+    units->watched |= CW_BIT(group);
 }
 
 void cw_units_prepare(cw_units *units) {
@@ -133,6 +139,20 @@ static void add_tests(const cw_core *core, cw_unit_plan *plan) {
     plan->tests_end = test;
 }
 
+static void add_steps(cw_units *units, cw_unit_plan *plan) {
+    cw_unit_step *step = CW_NEW(units->core->arena, cw_unit_step, plan->use_count);
+    plan->steps = step;
+    for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
+        const cw_unit *unit = &units->core->units[use->unit];
+        plan->reserves |= use->reserves;
+        if (!use->reserves) {
+            *step++ = (cw_unit_step){unit->members, unit->group ? &units->rotors[use->unit] : NULL,
+                                     use, use->cycles};
+        }
+    }
+    plan->steps_end = step;
+}
+
 const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc) {
     const cw_core *core = units->core;
     void **known = cw_map_put(core->arena, &units->plans, desc->use_count ? (void *)desc->uses : "",
@@ -161,8 +181,9 @@ const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc) {
         }
     }
     plan->crowded = is_crowded(core, plan);
-    plan->careful = plan->overlaps || plan->crowded || plan->timed;
     add_tests(core, plan);
+    add_steps(units, plan);
+    plan->careful = plan->overlaps || plan->reserves || plan->crowded || plan->timed;
     return plan;
 }
 
@@ -211,10 +232,14 @@ static inline bool occupy(cw_units *units, unsigned plain, unsigned instance, un
     return full;
 }
 
-static void reserve(cw_units *units, const cw_use *use) {
-    units->reserved |= CW_BIT(use->unit);
-    units->reserved_until[use->unit] = units->now + use->cycles;
-    units->next_release = CW_MIN(units->next_release, units->now + use->cycles);
+static void reserve(cw_units *units, const cw_unit_plan *plan) {
+    for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
+        if (use->reserves) {
+            units->reserved |= CW_BIT(use->unit);
+            units->reserved_until[use->unit] = units->now + use->cycles;
+            units->next_release = CW_MIN(units->next_release, units->now + use->cycles);
+        }
+    }
 }
 
 static cw_cycle free_from(const cw_units *units, unsigned instance) {
@@ -236,65 +261,61 @@ static unsigned queue_on(cw_units *units, uint64_t instances, unsigned cycles) {
     return first;
 }
 
-static inline void take_use(cw_units *units, const cw_use *use, cw_grants *grants) {
-    const cw_unit *unit = &units->core->units[use->unit];
-    if (CW_UNLIKELY(use->reserves)) {
-        reserve(units, use);
-        return;
+__attribute__((always_inline)) static inline cw_grant take_step(cw_units *units,
+                                                                const cw_unit_step *step) {
+    uint64_t choices = step->members & units->available;
+    if (CW_UNLIKELY(!choices)) {
+        return (cw_grant){
+            step->cycles,
+            (uint8_t)queue_on(units, units->core->units[step->use->unit].instances, step->cycles)};
     }
-    cw_grant *grant = &grants->at[grants->count++];
-    grant->cycles = use->cycles;
-    if (CW_UNLIKELY(!(unit->members & units->available))) {
-        grant->instance = (uint8_t)queue_on(units, unit->instances, use->cycles);
-        return;
+    unsigned plain = step->rotor ? choose(step->rotor, choices) : cw_lowest_bit(choices);
+    cw_rotor *own = &units->rotors[plain];
+    unsigned instance = cw_lowest_bit(own->all);
+    if (own->all & (own->all - 1)) {
+        instance = choose(own, units->free);
+        tell(own, CW_BIT(instance));
     }
-    unsigned plain = unit->group ? choose(&units->rotors[use->unit], units->available) : use->unit;
-    cw_rotor *rotor = &units->rotors[plain];
-    unsigned instance = cw_lowest_bit(rotor->all);
-    if (rotor->all & (rotor->all - 1)) {
-        instance = choose(rotor, units->free);
-        tell(rotor, CW_BIT(instance));
-    }
-    grant->instance = (uint8_t)instance;
-    if (occupy(units, plain, instance, use->cycles)) {
-        CW_EACH_BIT (group, units->groups_of[plain]) {
-            tell(&units->rotors[group], CW_BIT(plain));
+    if (occupy(units, plain, instance, step->cycles)) {
+        for (cw_rotor **group = own->around; *group; group++) {
+            tell(*group, CW_BIT(plain));
         }
     }
+    return (cw_grant){step->cycles, (uint8_t)instance};
 }
 
-static uint64_t choices(const cw_units *units, const cw_use *use) {
-    return units->core->units[use->unit].members & units->available;
+/* Stable, by the members that each still has to choose from, and then by unit. */
+static void sort_by_choices(const cw_units *units, const cw_unit_step **steps, unsigned count) {
+    unsigned keys[CW_MAX_USES];
+    for (unsigned i = 0; i < count; i++) {
+        const cw_unit_step *step = steps[i];
+        unsigned key = cw_count_bits(step->members & units->available) << 8 | step->use->unit;
+        unsigned at = i;
+        for (; at && key < keys[at - 1]; at--) {
+            keys[at] = keys[at - 1];
+            steps[at] = steps[at - 1];
+        }
+        keys[at] = key;
+        steps[at] = step;
+    }
 }
 
-/* Groups with no choice left go first, so that a freer one does not take their last member. */
-static void take_overlapping(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
-    const cw_use *waiting[CW_MAX_USES];
+/* Groups with no choice left go first, so that a freer one does not take their last member. When
+ * all that wait have a choice, the one with the least goes. */
+static void take_overlapping(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
+    const cw_unit_step *waiting[CW_MAX_USES];
     unsigned count = 0;
-    for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
-        if (use->reserves || !cw_at_least(choices(units, use), 2)) {
-            take_use(units, use, grants);
-        } else {
-            waiting[count++] = use;
-        }
+    for (const cw_unit_step *step = plan->steps; step != plan->steps_end; step++) {
+        waiting[count++] = step;
     }
-    while (count) {
-        unsigned keys[CW_MAX_USES];
-        for (unsigned i = 0; i < count && count > 1; i++) {
-            const cw_use *use = waiting[i];
-            unsigned key = cw_count_bits(choices(units, use)) << 8 | use->unit;
-            unsigned at = i;
-            for (; at && key < keys[at - 1]; at--) {
-                keys[at] = keys[at - 1];
-                waiting[at] = waiting[at - 1];
-            }
-            keys[at] = key;
-            waiting[at] = use;
-        }
+    for (bool forced = false; count; forced = true) {
         unsigned left = 0;
+        if (forced && count > 1) {
+            sort_by_choices(units, waiting, count);
+        }
         for (unsigned i = 0; i < count; i++) {
-            if (i == 0 || !cw_at_least(choices(units, waiting[i]), 2)) {
-                take_use(units, waiting[i], grants);
+            if ((forced && !i) || !cw_at_least(waiting[i]->members & units->available, 2)) {
+                *grant++ = take_step(units, waiting[i]);
             } else {
                 waiting[left++] = waiting[i];
             }
@@ -303,7 +324,7 @@ static void take_overlapping(cw_units *units, const cw_unit_plan *plan, cw_grant
     }
 }
 
-static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
+static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
     uint8_t placed[CW_MAX_USES] = {0};
     place_in_time(units, plan, placed);
     for (unsigned i = 0; i < plan->use_count; i++) {
@@ -311,10 +332,9 @@ static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grants *g
         unsigned instance = placed[i];
         const cw_unit *unit = &units->core->units[units->unit_of[instance]];
         if (use->reserves) {
-            reserve(units, use);
             continue;
         }
-        grants->at[grants->count++] = (cw_grant){use->cycles, placed[i]};
+        *grant++ = (cw_grant){use->cycles, placed[i]};
         if (use->start && window_of(use) != UINT64_MAX) {
             units->future[instance] |= window_of(use);
         } else if (units->free >> instance & 1) {
@@ -330,23 +350,38 @@ static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grants *g
     }
 }
 
-void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
-    grants->count = 0;
-    if (CW_UNLIKELY(in_time(units, plan))) {
-        take_in_time(units, plan, grants);
-    } else if (plan->overlaps) {
-        take_overlapping(units, plan, grants);
-    } else {
-        for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
-            take_use(units, use, grants);
-        }
+static void take_in_order(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
+    for (const cw_unit_step *step = plan->steps; step != plan->steps_end; step++) {
+        *grant++ = take_step(units, step);
     }
 }
 
-void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants) {
+__attribute__((noinline)) static void take_carefully(cw_units *units, const cw_unit_plan *plan,
+                                                     cw_grant *grant) {
+    if (plan->reserves) {
+        reserve(units, plan);
+    }
     if (in_time(units, plan)) {
-        cw_grants same = {0};
-        take_in_time(units, plan, &same);
+        take_in_time(units, plan, grant);
+    } else if (plan->overlaps) {
+        take_overlapping(units, plan, grant);
+    } else {
+        take_in_order(units, plan, grant);
+    }
+}
+
+void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
+    grants->count = (unsigned)(plan->steps_end - plan->steps);
+    (plan->careful || units->booked ? take_carefully : take_in_order)(units, plan, grants->at);
+}
+
+void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants) {
+    if (plan->reserves) {
+        reserve(units, plan);
+    }
+    if (in_time(units, plan)) {
+        cw_grant same[CW_MAX_USES];
+        take_in_time(units, plan, same);
         return;
     }
     for (const cw_grant *grant = grants->at; grant < grants->at + grants->count; grant++) {
@@ -354,11 +389,6 @@ void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants 
             occupy(units, units->unit_of[grant->instance], grant->instance, grant->cycles);
         } else {
             queue_on(units, CW_BIT(grant->instance), grant->cycles);
-        }
-    }
-    for (unsigned i = 0; grants->count < plan->use_count && i < plan->use_count; i++) {
-        if (plan->uses[i].reserves) {
-            reserve(units, &plan->uses[i]);
         }
     }
 }

@@ -37,7 +37,10 @@ typedef struct load_store_queue {
     set *spare;
     member *members; /* by ring index */
     uint64_t arrived;
-    bool used;
+    uint32_t seen;  /* the flags of all instructions so far */
+    bool unordered; /* there are only loads, which never wait for one another */
+    bool
+        only_order; /* no edge waits for completion, so a set is of no account once it has issued */
 } load_store_queue;
 
 enum { LOADS = CW_LOAD | CW_LOAD_BARRIER, STORES = CW_STORE | CW_STORE_BARRIER };
@@ -50,7 +53,7 @@ static void *learn(void *state, cw_desc *desc) {
     if (desc->flags & STORES) {
         cw_pool_claim(&self->stores, desc, 1, 1);
     }
-    self->used |= desc->flags & (LOADS | STORES);
+    self->seen |= desc->flags;
     return NULL;
 }
 
@@ -66,7 +69,7 @@ static void clear(load_store_queue *self, member *freed) {
     }
 }
 
-static void let_go(load_store_queue *self, edge **edges) {
+static inline void let_go(load_store_queue *self, edge **edges) {
     edge *first = *edges;
     *edges = NULL;
     for (const edge *met = first; met; met = met->next) {
@@ -151,7 +154,7 @@ static void on_allocate(void *state, cw_msg msg) {
     self->arrived += msg.value;
     CW_EACH_INSTR (instr, msg) {
         uint32_t flags = instr->desc->flags;
-        if (!(flags & CW_GATED)) {
+        if (!(flags & (LOADS | STORES))) {
             continue;
         }
         if (self->loads.size && flags & LOADS) {
@@ -160,20 +163,12 @@ static void on_allocate(void *state, cw_msg msg) {
         if (self->stores.size && flags & STORES) {
             cw_pool_take(&self->stores, 1);
         }
-        member *added = &self->members[instr->index];
-        *added = (member){.instr = instr};
-        join_set(self, added);
-    }
-}
-
-static void on_accessed(void *state, cw_msg msg) {
-    load_store_queue *self = state;
-    CW_EACH_INSTR (instr, msg) {
-        member *issued = &self->members[instr->index];
-        issued->issued = true;
-        if (issued->owner && !--issued->owner->unissued) {
-            let_go(self, &issued->owner->until_issued);
+        if (self->unordered) {
+            continue;
         }
+        member *added = &self->members[instr->index];
+        *added = (member){.instr = instr, .cleared = !(flags & CW_GATED)};
+        join_set(self, added);
     }
 }
 
@@ -184,6 +179,26 @@ static void close_set(load_store_queue *self, set *closed) {
     self->store_barrier = self->store_barrier == closed ? NULL : self->store_barrier;
     closed->next_spare = self->spare;
     self->spare = closed;
+}
+
+static void on_accessed(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        member *issued = &self->members[instr->index];
+        set *own = issued->owner;
+        issued->issued = true;
+        if (!own) {
+            continue;
+        }
+        issued->owner = self->only_order ? NULL : own;
+        own->unfinished -= self->only_order;
+        if (!--own->unissued) {
+            let_go(self, &own->until_issued);
+            if (self->only_order) {
+                close_set(self, own);
+            }
+        }
+    }
 }
 
 static void on_complete(void *state, cw_msg msg) {
@@ -256,15 +271,30 @@ static bool init(void *state) {
     return cw_pool_add(&self->base, &self->loads) && cw_pool_add(&self->base, &self->stores);
 }
 
+/* Where all instructions are known, it listens only to what can matter. */
 static void prepare(void *state) {
     load_store_queue *self = state;
-    bool idle = self->base.core->stream.closed && !self->used;
-    if (idle || !(self->loads.size || self->stores.size)) {
+    const cw_core *core = self->base.core;
+    uint32_t seen = core->stream.closed ? self->seen : LOADS | STORES;
+    bool limited = self->loads.size || self->stores.size;
+    self->only_order =
+        !(seen & (CW_LOAD_BARRIER | CW_STORE_BARRIER)) && (self->noalias || !(seen & STORES));
+    for (size_t i = 0; self->only_order && i < core->descs.count; i++) {
+        core->descs.at[i]->flags &=
+            core->descs.at[i]->flags & STORES ? UINT32_MAX : ~(uint32_t)CW_GATED;
+    }
+    self->unordered = self->only_order && !(seen & STORES);
+    if (self->only_order) {
+        cw_mute(&self->base, "complete");
+    }
+    if (self->unordered) {
+        cw_mute(&self->base, "accessed");
+    }
+    if (!limited || !(seen & (LOADS | STORES))) {
         cw_mute(&self->base, "retired");
     }
-    if (idle) {
+    if (self->unordered && (!limited || !(seen & LOADS))) {
         cw_mute(&self->base, "allocate");
-        cw_mute(&self->base, "complete");
     }
 }
 

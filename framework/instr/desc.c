@@ -7,8 +7,7 @@ cw_desc *cw_desc_new(cw_core *core, size_t reads, size_t writes, size_t uses) {
     cw_desc *desc = cw_alloc(core->arena, 1,
                              sizeof(cw_desc) + notes * sizeof(void *) + reads * sizeof(cw_read) +
                                  writes * sizeof(cw_write) + uses * sizeof(cw_use));
-    desc->notes = (void **)(desc + 1);
-    desc->reads = (cw_read *)(desc->notes + notes);
+    desc->reads = (cw_read *)((void **)(desc + 1) + notes);
     desc->writes = (cw_write *)(desc->reads + reads);
     desc->uses = (cw_use *)(desc->writes + writes);
     desc->read_count = (uint8_t)reads;
@@ -70,7 +69,7 @@ bool cw_desc_finish(cw_core *core, cw_desc *desc, cw_error *error) {
     sort_uses(core, desc);
     derive_demands(core, desc);
     for (size_t i = 0; i < rest->learners.count; i++) {
-        desc->notes[i] = rest->learners.at[i]->type->learn(rest->learners.at[i], desc);
+        ((void **)(desc + 1))[i] = rest->learners.at[i]->type->learn(rest->learners.at[i], desc);
     }
     if (core->model->state == CW_FAILED && error != core->model->error) {
         *error = *core->model->error;

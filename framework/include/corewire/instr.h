@@ -103,7 +103,6 @@ struct cw_desc {
     cw_use *uses; /* sorted by cw_desc_finish: units, then groups from the smallest */
     cw_claim *claims;
     uint64_t pools; /* the pools of `claims`, as bits */
-    void **notes;
 
     uint32_t id;                         /* its place in cw_core.descs */
     uint16_t rob_slots, scheduler_slots; /* if left 0: one for each micro-op, and one */
@@ -118,7 +117,7 @@ struct cw_desc {
 
 /* What the `learn` hook of `self` returned for `desc`. */
 static inline void *cw_note(const cw_component *self, const cw_desc *desc) {
-    return desc->notes[self->note];
+    return ((void *const *)(desc + 1))[self->note]; /* cw_desc_new puts the notes there */
 }
 
 /* One execution of an instruction, as far as the input knows it. */

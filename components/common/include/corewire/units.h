@@ -10,6 +10,8 @@ CW_BEGIN_DECLS
 /* Shares work among a group's members, or a unit's instances, from the highest down. */
 typedef struct cw_rotor {
     uint64_t all, turn, skip;
+    struct cw_rotor *
+        *around; /* of a plain unit: those of the groups that must hear of it, to NULL */
 } cw_rotor;
 
 /* A use that asks for more than one free plain unit does. */
@@ -20,18 +22,27 @@ typedef struct cw_unit_test {
     bool group;
 } cw_unit_test;
 
+/* A use, with what taking it needs at hand. */
+typedef struct cw_unit_step {
+    uint64_t members;
+    cw_rotor *rotor; /* of a group */
+    const cw_use *use;
+    uint16_t cycles;
+} cw_unit_step;
+
 /* What a list of uses asks for. Equal lists share one plan, and plans are numbered from 0. */
 typedef struct cw_unit_plan {
     uint64_t plain;     /* units that must have a free instance */
     uint64_t touched;   /* groups that must not be reserved */
     uint64_t instances; /* all that it might take */
     const cw_unit_test *tests, *tests_end;
+    const cw_unit_step *steps, *steps_end; /* all uses but reservations */
     const cw_use *uses;
     unsigned use_count, number;
-    bool overlaps;
+    bool overlaps, reserves;
     bool crowded; /* it would not fit an idle core, so its uses may follow one another on a unit */
     bool timed;   /* it has a late use, or a unit with a reservation table */
-    bool careful; /* any of the three */
+    bool careful; /* any of the four */
 } cw_unit_plan;
 
 typedef struct cw_units {
@@ -45,6 +56,7 @@ typedef struct cw_units {
     cw_cycle now, next_release; /* the latter of `lasting` and `reserved` */
     const cw_core *core;
     cw_map plans;
+    uint64_t watched; /* the groups that anything chooses from */
     uint64_t
         groups_of[CW_MAX_UNITS]; /* by plain unit: those around it that anything chooses from */
     cw_rotor rotors[CW_MAX_UNITS];
