@@ -27,10 +27,17 @@ static void prepare(void *state) {
     }
 }
 
+/* A lone core's run includes what retired beyond the warm-up in that one's last cycle. */
 static void clear(void *state) {
     summary *self = state;
+    const cw_core *core = self->base.core;
+    bool alone = cw_model_design(self->base.model)->cores.count == 1;
+    self->warm_instructions = core->retired - (alone ? cw_model_instructions(self->base.model) : 0);
     self->uops = 0;
-    self->warm_instructions = self->base.core->retired;
+    for (uint64_t seq = self->warm_instructions; core->ring && seq < core->retired; seq++) {
+        const cw_desc *desc = cw_instr_at(core, seq)->desc;
+        self->uops += desc ? desc->uops : 0;
+    }
 }
 
 static uint64_t loop_uops(const cw_stream *stream, uint64_t instructions) {

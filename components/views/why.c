@@ -81,9 +81,9 @@ static const char *text_of(const why *self, const reason *of) {
 }
 
 static void put_cycles(cw_page *page, uint64_t cycles, uint64_t executions) {
-    cw_pad(page, 18);
+    cw_pad(page, 20);
     cw_put_uint(page, cycles);
-    cw_pad(page, 30);
+    cw_pad(page, 32);
     cw_put_real(page, cw_ratio(cycles, executions), 2);
 }
 
@@ -93,7 +93,7 @@ static void put_reasons(cw_page *page, const why *self, const row_waits *row) {
     for (size_t i = 0; i < row->reasons && (!self->reasons || i < self->reasons); i++) {
         const reason *of = &sorted[i].reason;
         put_cycles(page, sorted[i].cycles, row->executions);
-        cw_pad(page, 42);
+        cw_pad(page, 44);
         cw_put(page, text_of(self, of));
         if (of->culprit) {
             cw_put_count(page, of->cause == CW_WAIT_REGISTER ? " from " : " behind ", of->culprit - 1);
@@ -105,7 +105,7 @@ static void put_reasons(cw_page *page, const why *self, const row_waits *row) {
     }
     if (rest) {
         put_cycles(page, rest, row->executions);
-        cw_pad(page, 42);
+        cw_pad(page, 44);
         cw_put(page, "other causes\n");
     }
 }
@@ -117,16 +117,16 @@ static void report(void *state, FILE *out) {
                   "[0]: Executions\n"
                   "[1]: Cycles waited\n"
                   "[2]: Cycles waited, for each execution\n\n"
-                  "      [0]         [1]         [2]       Instructions, and what they waited for:\n");
+                  "        [0]         [1]         [2]       Instructions, and what they waited for:\n");
     cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
     for (size_t i = 0; i < chosen.count; i++) {
         const row_waits *row = cw_row_data(&self->rows, chosen.at[i]);
         cw_put_uint(&page, chosen.at[i]);
         cw_put(&page, ".");
-        cw_pad(&page, 6);
+        cw_pad(&page, 8);
         cw_put_uint(&page, row->executions);
         put_cycles(&page, row->cycles, row->executions);
-        cw_pad(&page, 40);
+        cw_pad(&page, 42);
         cw_put_row(&page, &self->rows, chosen.at[i]);
         cw_put(&page, "\n");
         put_reasons(&page, self, row);
