@@ -76,7 +76,9 @@ static void time_access(const riscv_vector *self, cw_instrumented *instr, unsign
 static bool time_by_stem(const riscv_vector *self, cw_instrumented *instr, const char *stem) {
     const char *group = group_name(self->lmul);
     return time_as(instr, "Pseudo%s_%s_E%u", stem, group, self->sew) ||
-           time_as(instr, "Pseudo%s_%s", stem, group);
+           time_as(instr, "Pseudo%s_%s", stem, group) ||
+           time_as(instr, "Pseudo%s_B%u", stem, 64U >> ((self->lmul + 3) & 7)) || /* on masks */
+           time_as(instr, "Pseudo%s_%s_E%u_%s", stem, group, self->sew, group);   /* with indexes */
 }
 
 /* A scalar floating-point operand, the F after an underscore, is named by its register class. */
@@ -98,7 +100,8 @@ static void instruction(void *state, cw_instrumented *instr) {
         set_type(self, instr->immediates[instr->immediate_count - 1]);
         return;
     }
-    if (!self->grouped || !strchr(opcode, '_')) {
+    bool moves_mask = strcmp(opcode, "VLM_V") == 0 || strcmp(opcode, "VSM_V") == 0;
+    if (!self->grouped || !strchr(opcode, '_') || moves_mask) {
         return;
     }
     unsigned width = opcode[0] == 'V' ? access_width(opcode) : 0;
