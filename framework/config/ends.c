@@ -1,6 +1,8 @@
 /* The ports that one end of a wire names: SECTION.PORT, *.PORT or @TYPE_OR_KIND.PORT. */
 #include "config.h"
 
+enum { NEAR_MISS = 2 }; /* letters */
+
 typedef struct query {
     loader *load;
     const cw_key *key;
@@ -30,7 +32,7 @@ static bool fits(const cw_type *type, const char *pattern) {
     return pattern[0] == '*' || cw_same(type->name, pattern + 1) || cw_is_kind(type, pattern + 1);
 }
 
-/* A wildcard may match nothing in this core, but not be one that nothing could ever match. */
+/* A wildcard may match nothing, and name a kind that only plug-ins have, but not be misspelt. */
 static bool check_spelling(const query *q, const char *pattern) {
     size_t count = 0;
     const cw_type *const *types = cw_registry_types(q->load->design->registry, &count);
@@ -47,6 +49,9 @@ static bool check_spelling(const query *q, const char *pattern) {
         if (fits(types[i], pattern)) {
             offer_ports(&ports, types[i], q->input);
         }
+    }
+    if (pattern[0] == '@' && kinds.distance > NEAR_MISS) {
+        return true;
     }
     bool known = pattern[0] == '*' || (kinds.best && kinds.distance == 0);
     return known ? cw_fail_unknown(q->load->error, q->key->where,

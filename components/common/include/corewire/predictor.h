@@ -87,7 +87,7 @@ void cw_predictor_start(void *self);
             .start = cw_predictor_start, __VA_ARGS__)
 #else /* C++ takes designated fields only in the order of their declaration. */
 #define CW_PREDICTOR_TYPE(name_, state, hooks_, ...)                                               \
-    CW_EXTERN const cw_type cw_type_##name_ =                                                      \
+    CW_EXTERN __attribute__((visibility("hidden"))) const cw_type cw_type_##name_ =                \
         cw_predictor_type({.name = #name_, .size = sizeof(state), __VA_ARGS__}, hooks_)
 
 static inline cw_type cw_predictor_type(cw_type type, const cw_predictor_hooks *hooks) {

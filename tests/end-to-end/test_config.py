@@ -1,0 +1,84 @@
+"""Core files as users write them. tests/unit/design.c has the loader's rules in detail."""
+import random
+import re
+
+import pytest
+from harness import TOP, build_plugin, corewire, run, write
+
+LOOP = "repeat 50\nload r1 <- [r2] addr=0x1000 stride=64\nint_mul r3 <- r3, r1\nbranch r3 pattern=TTN\nend\n"
+
+PLUGIN = """#include <corewire/predictor.h>
+static bool predict(void *self, const cw_branch_event *branch, void *note) { return %d; }
+static const cw_predictor_hooks hooks = {.predict = predict};
+CW_PREDICTOR_TYPE(%s, cw_predictor, &hooks, .help = "");
+static const cw_type *const types[] = {&cw_type_%s, NULL};
+const cw_plugin corewire_plugin = {%s, types};
+"""
+
+
+@pytest.mark.parametrize("text, message", [
+    ("[rob]\nsise = 8", "c.ini:4: unknown key 'sise' in [rob]; did you mean 'size'?"),
+    ("[dispach]\nwidth = 2", "c.ini:3: unknown section 'dispach'; did you mean 'dispatch'?"),
+    ("[dispach]", "c.ini:3: unknown section 'dispach'; did you mean 'dispatch'?"),
+    ("[opp ADD*]\nlatency = 2", "c.ini:3: unknown section 'opp ADD*'; did you mean 'op ADD*'?"),
+    ("[predictor]\ntype = gshar", "c.ini:4: unknown type 'gshar'; did you mean 'gshare'?"),
+    ("[wires]\nissue.wakup = scheduler.wakeup", "c.ini:4: unknown output port of [issue] 'wakup'; did you mean 'wakeup'?"),
+    ("[fetch]\nwidth = 0", "c.ini:4: width = 0 is out of range; give a whole number from 1 to 256"),
+    ("[rob]\nsize = 8\nsize = 9", "c.ini:5: 'size' is given twice in [rob], first on line 4"),
+    ("[wires]\nrob.credits = decode.in", "c.ini:4: a wire of the wrong type"),
+    ("[wires]\nfetch.out = none", "c.ini:4: missing wire: the input decode.in"),
+    ("[wires]\nuop_queue.out = uop_queue.in", "c.ini:4: zero-latency loop of immediate inputs"),
+    ("[l1d]\nprefetcher = strid", "c.ini:4: unknown prefetcher 'strid'; did you mean 'stride'?"),
+    ("[predictor]\nplugin = gone.so", "c.ini:4: cannot open the plug-in './gone.so'"),
+])
+def test_a_mistake_has_its_place_and_cause(text, message):
+    write("c.ini", f"[core]\ninclude = medium\n{text}\n")
+    assert corewire("check", "c.ini", status=1).stderr.startswith(message)
+
+
+def test_an_include_cycle_is_traced():
+    write("a.ini", "[core]\ninclude = sub/b.ini\n")
+    write("sub/b.ini", "\n[core]\ninclude = ../a.ini\n")
+    assert "sub/b.ini:3: include cycle: a.ini -> sub/b.ini -> sub/../a.ini" in corewire("check", "a.ini", status=1).stderr
+
+
+def test_a_file_included_twice_does_not_undo_an_override():
+    write("narrow.ini", "[core]\ninclude = medium\n[dispatch]\nwidth = 1\n")
+    write("other.ini", "[core]\ninclude = medium\n")
+    write("both.ini", "[core]\ninclude = narrow.ini, other.ini\n")
+    write("l.ops", LOOP)
+    assert run("both.ini", "l.ops") == run("narrow.ini", "l.ops") != run("medium", "l.ops")
+
+
+def test_a_mistake_in_an_option_exits_2():
+    done = corewire("check", "medium", "--set", "rob.sise=3", status=2)
+    assert done.stderr.startswith("--set rob.sise=3: unknown key 'sise'")
+
+
+def test_the_order_of_sections_and_wires_changes_nothing():
+    write("l.ops", LOOP)
+    expected = run("big", "l.ops")
+    for seed in range(3):
+        shuffler = random.Random(seed)
+        for part in (TOP / "configs/parts").glob("*.ini"):
+            sections = [text.strip().splitlines() for text in re.split(r"^(?=\[)", part.read_text(), flags=re.M)]
+            shuffler.shuffle(sections)
+            for lines in sections:
+                if lines[:1] == ["[wires]"]:
+                    lines[1:] = shuffler.sample(lines[1:], len(lines) - 1)
+            write(f"parts/{part.name}", "\n".join(line for lines in sections for line in lines))
+        assert run(write("core.ini", (TOP / "configs/cores/big.ini").read_text()), "l.ops") == expected
+
+
+def test_a_plugin_lies_beside_its_file_and_hides_a_built_in_type(installed):
+    write("l.ops", "repeat 10\nbranch not_taken\nend\n")
+    write("sub/c.ini", "[core]\ninclude = predictor-only\n[predictor]\nplugin = ../p.so\n")
+    for name in ("mine", "bimodal"):
+        build_plugin(write("p.c", PLUGIN % (1, name, name, "CW_ABI_VERSION")), installed)
+        assert run("sub/c.ini", "l.ops")["stats"]["predictor.mispredictions"] == 10
+
+
+def test_a_plugin_of_another_abi_is_refused(installed):
+    build_plugin(write("p.c", PLUGIN % (1, "mine", "mine", "999")), installed)
+    write("c.ini", "[core]\ninclude = predictor-only\n[predictor]\nplugin = p.so\n")
+    assert "c.ini:4: './p.so' was built for ABI version 999" in corewire("check", "c.ini", status=1).stderr
