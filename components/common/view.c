@@ -114,6 +114,12 @@ const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause) {
     return NULL;
 }
 
+uint64_t cw_core_iterations(const cw_core *core, uint64_t instructions) {
+    const cw_stream *stream = &core->stream;
+    uint64_t each = stream->loop ? stream->length : stream->total / CW_MAX(stream->iterations, 1);
+    return each ? CW_MAX((instructions + each / 2) / each, 1) : stream->iterations;
+}
+
 bool cw_core_in_order(const cw_core *core) { return !cw_core_pool(core, CW_CAUSE_ROB); }
 
 const char *cw_register_name(const cw_core *core, cw_reg reg) {

@@ -17,8 +17,9 @@ static void add_wait(cw_history *history, cw_wait wait) {
         return;
     }
     cw_wait *last = &history->waits[history->count ? history->count - 1 : 0];
-    if (history->count == CW_MAX_WAITS || (history->count && last->cause == wait.cause &&
-                                           last->detail == wait.detail && last->culprit == wait.culprit)) {
+    if (history->count == CW_MAX_WAITS ||
+        (history->count && last->cause == wait.cause && last->detail == wait.detail &&
+         last->culprit == wait.culprit)) {
         last->cycles += wait.cycles;
     } else {
         history->waits[history->count++] = wait;
@@ -26,7 +27,8 @@ static void add_wait(cw_history *history, cw_wait wait) {
 }
 
 static cw_wait register_wait(const cw_dep *dep, uint64_t cycles) {
-    return (cw_wait){CW_WAIT_REGISTER, cycles, dep->producer->desc->writes[dep->write].reg, dep->producer};
+    return (cw_wait){CW_WAIT_REGISTER, cycles, dep->producer->desc->writes[dep->write].reg,
+                     dep->producer};
 }
 
 static void on_stalled(void *state, cw_msg msg) {
@@ -34,7 +36,8 @@ static void on_stalled(void *state, cw_msg msg) {
     const cw_stall *stall = msg.data;
     cw_wait wait = {CW_WAIT_QUEUE, stall->cycles, stall->pools, NULL};
     if (stall->causes & 1U << CW_CAUSE_OPERAND) {
-        wait = register_wait(stall->dep, stall->cycles);
+        wait = stall->dep ? register_wait(stall->dep, stall->cycles)
+                          : (cw_wait){CW_WAIT_REGISTER, stall->cycles, 0, NULL};
     } else if (stall->causes & 1U << CW_CAUSE_UNIT) {
         wait = (cw_wait){CW_WAIT_UNIT, stall->cycles, stall->units, NULL};
     } else if (stall->causes & 1U << CW_CAUSE_MEMORY_ORDER) {
@@ -74,7 +77,8 @@ static const cw_dep *last_operand(const cw_waits *self, const cw_instr *instr, c
     for (const cw_dep *dep = instr->deps; dep < instr->deps + instr->dep_count; dep++) {
         const cw_history *producer = &self->histories[dep->producer->index];
         cw_cycle now = cw_now(&self->base);
-        cw_cycle at = dep->late ? producer->completed : CW_MIN(producer->issued, now) + (cw_cycle)CW_MAX(dep->delay, 0);
+        cw_cycle at = dep->late ? producer->completed
+                                : CW_MIN(producer->issued, now) + (cw_cycle)CW_MAX(dep->delay, 0);
         at = CW_MIN(at, now);
         if (at > *due) {
             *due = at;
@@ -85,10 +89,12 @@ static const cw_dep *last_operand(const cw_waits *self, const cw_instr *instr, c
 }
 
 /* The memory instruction that let this one go last, if any held it after `since`. */
-static const cw_instr *last_predecessor(const cw_waits *self, const cw_instr *instr, cw_cycle since) {
+static const cw_instr *last_predecessor(const cw_waits *self, const cw_instr *instr,
+                                        cw_cycle since) {
     const cw_order *order = &self->orders[instr->index];
     const cw_instr *last = NULL;
-    for (unsigned i = 0; self->order_tags[instr->index] == instr->tag && i < order->edge_count; i++) {
+    for (unsigned i = 0; self->order_tags[instr->index] == instr->tag && i < order->edge_count;
+         i++) {
         const cw_instr *earlier = cw_instr_at(self->base.core, order->edges[i].youngest);
         const cw_history *history = &self->histories[earlier->index];
         cw_cycle at = order->edges[i].data ? history->completed : history->issued;
@@ -161,7 +167,8 @@ static void on_granted(void *state, cw_msg msg) {
     cw_cycle soonest = CW_MAX(history->ready, CW_MIN(history->dispatched, history->issued) + 1);
     if (history->issued > soonest) {
         uint64_t busy = busy_before(self, plan);
-        add_wait(history, (cw_wait){busy ? CW_WAIT_UNIT : CW_WAIT_TURN, history->issued - soonest, busy, NULL});
+        add_wait(history, (cw_wait){busy ? CW_WAIT_UNIT : CW_WAIT_TURN, history->issued - soonest,
+                                    busy, NULL});
     }
     cw_units_follow(&self->units, plan, grants);
 }
@@ -220,18 +227,22 @@ void cw_waits_start(void *state) {
 }
 
 const char *cw_wait_text(const cw_core *core, const cw_wait *wait, cw_arena *arena) {
-    static const char *const words[] = {
-        [CW_WAIT_QUEUE] = "full",         [CW_WAIT_HAZARD] = "custom hazard",
-        [CW_WAIT_REGISTER] = "register",  [CW_WAIT_MEMORY] = "memory order",
-        [CW_WAIT_UNIT] = "unit",          [CW_WAIT_TURN] = "its turn to issue",
-        [CW_WAIT_WRITE_BACK] = "write-back order", [CW_WAIT_DATA] = "data from memory"};
+    static const char *const words[] = {[CW_WAIT_QUEUE] = "full",
+                                        [CW_WAIT_HAZARD] = "custom hazard",
+                                        [CW_WAIT_REGISTER] = "register",
+                                        [CW_WAIT_MEMORY] = "memory order",
+                                        [CW_WAIT_UNIT] = "unit",
+                                        [CW_WAIT_TURN] = "its turn to issue",
+                                        [CW_WAIT_WRITE_BACK] = "write-back order",
+                                        [CW_WAIT_DATA] = "data from memory"};
     const char *text = words[wait->cause], *separator = " ";
-    if (wait->cause == CW_WAIT_REGISTER) {
+    if (wait->cause == CW_WAIT_REGISTER && wait->detail) {
         return cw_format(arena, "%s %s", text, cw_register_name(core, (cw_reg)wait->detail));
     }
     CW_EACH_BIT (bit, wait->detail) {
         const cw_pool *pool = wait->cause == CW_WAIT_QUEUE ? core->pools.at[bit] : NULL;
-        text = cw_format(arena, "%s%s%s", text, separator, pool ? pool->owner->name : core->units[bit].name);
+        text = cw_format(arena, "%s%s%s", text, separator,
+                         pool ? pool->owner->name : core->units[bit].name);
         text = pool && pool->name ? cw_format(arena, "%s.%s", text, pool->name) : text;
         separator = ", ";
     }

@@ -61,12 +61,14 @@ static void clear(void *state) {
     self->warm_instructions = self->base.core->retired;
 }
 
-static uint64_t greatest_divisor(uint64_t a, uint64_t b) { return b ? greatest_divisor(b, a % b) : a; }
+static uint64_t greatest_divisor(uint64_t a, uint64_t b) {
+    return b ? greatest_divisor(b, a % b) : a;
+}
 
 /* An empty row. Spread evenly, cycles are whole numbers of one part in `scale`. */
 static usage blank_usage(const pressure *self) {
     const cw_core *core = self->base.core;
-    usage blank = {.scale = 1, .executions = core->stream.iterations};
+    usage blank = {.scale = 1};
     for (size_t unit = 0; self->spread && unit < core->unit_count; unit++) {
         uint64_t instances = CW_MAX(cw_count_bits(core->units[unit].instances), 1);
         blank.scale *= instances / greatest_divisor(blank.scale, instances);
@@ -75,8 +77,8 @@ static usage blank_usage(const pressure *self) {
         blank.executions = 1;
     } else if (!core->stream.block) {
         blank.executions = cw_model_cycles(self->base.model);
-    } else if (core->stream.loop && core->stream.length) {
-        blank.executions = (core->retired - self->warm_instructions) / core->stream.length;
+    } else {
+        blank.executions = cw_core_iterations(core, core->retired - self->warm_instructions);
     }
     return blank;
 }
@@ -113,7 +115,8 @@ static usage usage_of(const pressure *self, const usage *blank, size_t number) {
 }
 
 static double average(const usage *sum, size_t instance) {
-    return sum->executions ? cw_ratio(sum->cycles[instance], sum->scale) / (double)sum->executions : 0;
+    return sum->executions ? cw_ratio(sum->cycles[instance], sum->scale) / (double)sum->executions
+                           : 0;
 }
 
 /* Every instance's label: down the page with its unit's name, or across as headings. */
@@ -185,10 +188,10 @@ static json_t *json(void *state) {
         usage sum = usage_of(self, &blank, number);
         for (size_t instance = 0; instance < core->instance_count; instance++) {
             if (sum.cycles[instance]) {
-                json_array_append_new(list, json_pack("{sIsiso}", "InstructionIndex",
-                                                      (json_int_t)number, "ResourceIndex",
-                                                      (int)instance, "ResourceUsage",
-                                                      cw_json_number(average(&sum, instance))));
+                json_array_append_new(list,
+                                      json_pack("{sIsiso}", "InstructionIndex", (json_int_t)number,
+                                                "ResourceIndex", (int)instance, "ResourceUsage",
+                                                cw_json_number(average(&sum, instance))));
             }
         }
     }

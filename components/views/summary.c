@@ -51,15 +51,15 @@ static uint64_t loop_uops(const cw_stream *stream, uint64_t instructions) {
 static totals totals_of(const summary *self) {
     const cw_core *core = self->base.core;
     const cw_stream *stream = &core->stream;
-    totals run = {.iterations = stream->iterations,
-                  .instructions = core->retired - self->warm_instructions,
+    totals run = {.instructions = core->retired - self->warm_instructions,
                   .cycles = cw_model_cycles(self->base.model),
                   .uops = self->uops,
                   .width = self->width ? self->width : cw_core_width(core)};
+    run.iterations = cw_core_iterations(core, run.instructions);
     if (stream->loop && stream->length) {
-        run.iterations = run.instructions / stream->length;
         uint64_t skipped = core->input->request.skip;
-        run.uops = loop_uops(stream, skipped + core->retired) - loop_uops(stream, skipped + self->warm_instructions);
+        run.uops = loop_uops(stream, skipped + core->retired) -
+                   loop_uops(stream, skipped + self->warm_instructions);
     }
     return run;
 }
@@ -76,7 +76,8 @@ static double block_throughput(const cw_core *core, uint64_t width) {
     double bound = cw_ratio(uops, width);
     for (size_t unit = 0; unit < core->unit_count; unit++) {
         if (cycles[unit]) {
-            bound = CW_MAX(bound, cw_ratio(cycles[unit], cw_count_bits(core->units[unit].instances)));
+            bound =
+                CW_MAX(bound, cw_ratio(cycles[unit], cw_count_bits(core->units[unit].instances)));
         }
     }
     return bound;
@@ -118,8 +119,8 @@ static json_t *json(void *state) {
     json_t *result = json_pack("{sIsIsIsIsoso}", "Instructions", (json_int_t)run.instructions,
                                "TotalCycles", (json_int_t)run.cycles, "TotaluOps",
                                (json_int_t)run.uops, "DispatchWidth", (json_int_t)run.width,
-                               "uOpsPerCycle", cw_json_number(cw_ratio(run.uops, run.cycles)), "IPC",
-                               cw_json_number(cw_ratio(run.instructions, run.cycles)));
+                               "uOpsPerCycle", cw_json_number(cw_ratio(run.uops, run.cycles)),
+                               "IPC", cw_json_number(cw_ratio(run.instructions, run.cycles)));
     if (core->stream.block) {
         json_object_set_new(result, "Iterations", json_integer((json_int_t)run.iterations));
     }

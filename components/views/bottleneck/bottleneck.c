@@ -7,7 +7,7 @@
 /* In order: what the instruction at the head has waited for so far. */
 typedef struct head_waits {
     uint64_t tag, units, unit_cycles, memory_cycles;
-    const cw_dep *dep;
+    cw_dep dep; /* without a producer if the core names none */
     uint64_t dep_cycles;
 } head_waits;
 
@@ -27,8 +27,8 @@ static uint32_t row_of(bottleneck *self, const cw_instr *instr) {
 }
 
 static void add_register_edge(bottleneck *self, const cw_instr *instr) {
-    const cw_dep *dep = self->head.dep;
-    if (dep && self->head.dep_cycles) {
+    const cw_dep *dep = &self->head.dep;
+    if (dep->producer && self->head.dep_cycles) {
         dependency_graph_add(&self->found.graph, EDGE_REGISTER, row_of(self, dep->producer),
                              row_of(self, instr), dep->producer->desc->writes[dep->write].reg,
                              self->head.dep_cycles);
@@ -43,10 +43,11 @@ static void count_stall(bottleneck *self, const cw_stall *stall) {
         *head = (head_waits){.tag = stall->instr->tag};
     }
     if (stall->causes & 1U << CW_CAUSE_OPERAND) {
-        if (head->dep != stall->dep) {
+        cw_dep dep = stall->dep ? *stall->dep : (cw_dep){0};
+        if (head->dep.producer != dep.producer || head->dep.write != dep.write) {
             add_register_edge(self, stall->instr);
         }
-        head->dep = stall->dep;
+        head->dep = dep;
         head->dep_cycles += stall->cycles;
         total->registers += stall->cycles;
         total->data += stall->cycles;
@@ -128,8 +129,9 @@ static void on_granted(void *state, cw_msg msg) {
         return;
     }
     shadow *copy = &self->copy;
-    *SHADOW_LOG(copy, copy->granted) = (logged_grant){&copy->ring[grants->instr->index], grants->instr->tag,
-                                                      (uint32_t)copy->instances.count, grants->count};
+    *SHADOW_LOG(copy, copy->granted) =
+        (logged_grant){&copy->ring[grants->instr->index], grants->instr->tag,
+                       (uint32_t)copy->instances.count, grants->count};
     for (unsigned i = 0; i < grants->count; i++) {
         *SHADOW_LOG(copy, copy->instances) = grants->at[i];
     }
@@ -217,7 +219,7 @@ static struct json_t *json(void *state) { return findings_json(&((bottleneck *)s
 
 static const cw_param params[] = {
     CW_BOOL(bottleneck, detailed, .init = true,
-             .help = "in order, go beyond the totals for registers and units that llvm-mca gives"),
+            .help = "in order, go beyond the totals for registers and units that llvm-mca gives"),
 };
 static const cw_port ports[] = {
     CW_IN(renamed, cw_instr_msg, on_renamed, .flags = CW_TAP, .help = "for their producers"),

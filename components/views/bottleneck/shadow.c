@@ -14,7 +14,7 @@ void shadow_start(shadow *self) {
 
 /* ---- The three lists. Their order decides which instructions a selection looks at. ---- */
 
-static void enter(shadow *self, shadow_instr *entry, shadow_stage stage) {
+static inline void enter(shadow *self, shadow_instr *entry, shadow_stage stage) {
     shadow_list *list = &self->lists[stage];
     entry->stage = stage;
     entry->place = list->count;
@@ -22,7 +22,7 @@ static void enter(shadow *self, shadow_instr *entry, shadow_stage stage) {
     self->careful_ready += stage == READY && entry->plan->careful;
 }
 
-static void leave(shadow *self, shadow_instr *entry) {
+static inline void leave(shadow *self, shadow_instr *entry) {
     shadow_list *list = &self->lists[entry->stage];
     shadow_instr *last = list->at[--list->count];
     list->at[entry->place] = last;
@@ -30,7 +30,7 @@ static void leave(shadow *self, shadow_instr *entry) {
     self->careful_ready -= entry->stage == READY && entry->plan->careful;
 }
 
-static void add_to_batch(shadow *self, shadow_instr *entry) {
+static inline void add_to_batch(shadow *self, shadow_instr *entry) {
     uint32_t at = self->batch.count++;
     for (; at && self->batch.at[at - 1]->place > entry->place; at--) {
         self->batch.at[at] = self->batch.at[at - 1];
@@ -40,7 +40,7 @@ static void add_to_batch(shadow *self, shadow_instr *entry) {
 }
 
 /* Moves the batch on by one stage, in the order in which a scan of the whole list would. */
-static void promote_batch(shadow *self, shadow_stage from) {
+static inline void promote_batch(shadow *self, shadow_stage from) {
     shadow_list *list = &self->lists[from];
     for (uint32_t i = 0; i < self->batch.count; i++) {
         shadow_instr *entry = self->batch.at[i];
@@ -303,7 +303,7 @@ static void dispatch(shadow *self, const cw_instr *instr) {
 
 /* ---- What holds instructions back ---- */
 
-static uint64_t check(shadow *self, shadow_instr *entry) {
+static inline uint64_t check(shadow *self, shadow_instr *entry) {
     uint64_t busy = cw_units_busy(&self->units, entry->plan);
     entry->blocking = busy ? busy : entry->blocking;
     self->busy |= busy;
@@ -325,7 +325,7 @@ static void select_best(shadow *self) {
     }
 }
 
-static void select_none(shadow *self) {
+static inline void select_none(shadow *self) {
     const shadow_list *ready = &self->lists[READY];
     for (uint32_t i = 0; i < ready->count; i++) {
         check(self, ready->at[i]);

@@ -106,6 +106,8 @@ struct json_t *cw_tally_json(const cw_tally *tally, const cw_component *self);
 unsigned cw_core_width(const cw_core *core);
 /* The core's first pool with that cause, or NULL. */
 const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause);
+/* The passes over the input's block that so many instructions stand for. */
+uint64_t cw_core_iterations(const cw_core *core, uint64_t instructions);
 /* Without a reorder buffer, it is taken to issue in order. */
 bool cw_core_in_order(const cw_core *core);
 /* As the input's text spells it. */
