@@ -145,9 +145,11 @@ struct cw_type {
 #define CW_COUNTERS(table) .counters = (table), .counter_count = CW_COUNT(table)
 
 /* Defines cw_type_NAME. Written at the start of a line under components/, it or any other macro
- * called CW_..._TYPE makes a built-in. */
+ * called CW_..._TYPE makes a built-in. It is hidden, so that a plug-in can reuse a built-in's name.
+ */
 #define CW_TYPE(name_, state, ...)                                                                 \
-    CW_EXTERN const cw_type cw_type_##name_ = {.name = #name_, .size = sizeof(state), __VA_ARGS__}
+    CW_EXTERN __attribute__((visibility("hidden")))                                                \
+    const cw_type cw_type_##name_ = {.name = #name_, .size = sizeof(state), __VA_ARGS__}
 
 typedef struct cw_plugin {
     unsigned abi_version;

@@ -52,7 +52,8 @@ typedef void cw_handler(void *self, cw_msg msg);
 /* ---- The event queue. Its fields belong to the kernel, but for reading `now` and `phase`. ---- */
 
 /* A cycle's work is a mask with a byte for each phase: a bit for its messages, then its timers'. */
-enum { CW_WHEEL = 64, CW_SLOTS_A_PHASE = 8 };
+#define CW_WHEEL 64U
+#define CW_SLOTS_A_PHASE 8U
 
 typedef struct cw_event {
     struct cw_event *next;
