@@ -7,7 +7,6 @@ import pytest
 from harness import EXAMPLES, build_plugin, call, corewire, needs, needs_llvm, run, write
 
 pytestmark = needs_llvm
-X86 = ("--triple", "x86_64")
 CHAIN = "imulq %rax, %rax\n"  # three cycles a link on Skylake
 
 
@@ -194,13 +193,30 @@ def test_a_defined_instruction_is_checked():
     assert "core.ini:4: unknown operand role 'wirte'" in refusal("frob %rax", core="core.ini")
 
 
-@pytest.mark.parametrize("compiler", [
-    pytest.param(("gcc", "-g"), marks=needs("gcc")),
-    pytest.param(("gcc", "-masm=intel"), marks=needs("gcc")),
-    pytest.param(("clang", "-g"), marks=needs("clang")),
+PROGRAM = """
+int g(const char *, long), (*hook)(int);
+int f(int n, int *p) {
+    int sum = 0;
+    for (int i = 0; i < n; i++) sum += g("# x", p[i]);
+    return hook(sum) + 1;
+}
+"""
+
+
+@pytest.mark.parametrize("cpu, compiler", [
+    pytest.param("skylake", "gcc -g", marks=needs("x86_64-linux-gnu-gcc")),
+    pytest.param("skylake", "gcc -masm=intel -fno-pie", marks=needs("x86_64-linux-gnu-gcc")),
+    pytest.param("skylake", "clang -g --target=x86_64-linux", marks=needs("clang")),
+    pytest.param("neoverse-v2", "clang -g --target=aarch64-linux", marks=needs("clang")),
+    pytest.param("sifive-p670", "clang -g --target=riscv64-linux", marks=needs("clang")),
 ])
-def test_a_compilers_whole_output_is_read(compiler):
-    write("f.c", 'const char *s = "# x"; int g(int); int f(int n) { return n ? g(n) * n : *s; }')
-    call(*compiler, "-O2", "-S", "f.c")
-    listed = re.findall(r"(?m)^\t[a-z]", Path("f.s").read_text())
-    assert run("llvm:skylake", "f.s", *X86, "--iterations", 1)["instructions"] == len(listed)
+def test_a_compilers_whole_output_is_read(cpu, compiler):
+    call(*compiler.replace("gcc", "x86_64-linux-gnu-gcc").split(), "-O2", "-S", write("f.c", PROGRAM))
+    listed = re.findall(rb"(?m)^\t[a-z]", Path("f.s").read_bytes())
+    assert run(f"llvm:{cpu}", "f.s", "--iterations", 1)["instructions"] == len(listed)
+
+
+def test_a_zero_byte_passes_only_in_a_comment():
+    padding = "# padding\n" * 100
+    assert regions(padding + ".byte 0 # \0\nnop") == [(None, 1)]
+    assert "in.s:101: a zero byte" in refusal(padding + "nop\0\0")

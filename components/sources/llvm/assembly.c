@@ -205,11 +205,12 @@ static bool open_file(void *state, cw_input *input, cw_error *error) {
                           .all_features = !core->timing,
                           .where = {input->name, 0}};
     cw_text text;
-    if (!cw_input_text(input, &text, error) ||
+    if (!compiler_text_read(input, &text, error) ||
         !llvm_open_for_core(target, input->design->registry, core, choice, input->arena, error) ||
         (self->instruments && !instruments_open(&self->active, input, &target->machine, error))) {
         return false;
     }
+    compiler_text_mend(target, &text, self->intel_syntax);
     cw_llvm_listener listener = {self, on_instruction, on_comment, on_problem, COMMENT_PREFIX};
     target->api->parse(target->llvm, input->name, text.next, (size_t)(text.end - text.next),
                        self->intel_syntax && is_x86(target), &listener);

@@ -8,6 +8,11 @@
 
 #pragma GCC visibility push(hidden)
 
+/* ---- compiler_text.c ---- */
+
+bool compiler_text_read(cw_input *input, cw_text *text, cw_error *error);
+void compiler_text_mend(const llvm_target *target, cw_text *text, bool intel);
+
 /* ---- regions.c: LLVM-MCA-BEGIN and LLVM-MCA-END ---- */
 
 typedef struct region {
