@@ -117,7 +117,8 @@ static bool find(const query *q, const scope *within, char *path) {
         path || section->part == SIZE_MAX ? NULL : &q->load->design->parts.at[section->part];
     const cw_port *port = part ? cw_port_find(part->type, q->port, q->input) : NULL;
     if (port) {
-        *CW_PUSH(q->load->arena, q->found->list) = (end){section->part, port};
+        q->found->list.at = cw_copy(q->load->arena, &(end){section->part, port}, sizeof(end));
+        q->found->list.count = q->found->list.room = 1;
         return true;
     }
     if (section->changed > q->key->layer) {

@@ -30,7 +30,7 @@ typedef struct port_state {
 typedef struct wiring {
     loader *load;
     const cw_part *parts;
-    CW_LIST(edit) edits;
+    CW_LIST(const edit *) edits;
     CW_LIST(wire *) wires;
     cw_map pairs;
     port_state **ports; /* by part and port */
@@ -62,7 +62,7 @@ static bool read_target(wiring *w, const scope *within, const cw_key *key, char 
     change.rank = (uint64_t)key->layer * STEPS + action;
     change.order = w->edits.count;
     change.latency = (unsigned)cycles;
-    *CW_PUSH(w->load->arena, w->edits) = change;
+    *CW_PUSH(w->load->arena, w->edits) = cw_copy(w->load->arena, &change, sizeof change);
     return true;
 }
 
@@ -95,8 +95,8 @@ static bool read_scope(wiring *w, const scope *within) {
 }
 
 static int compare_edits(const void *left, const void *right) {
-    const edit *a = left;
-    const edit *b = right;
+    const edit *a = *(const edit *const *)left;
+    const edit *b = *(const edit *const *)right;
     if (a->rank != b->rank) {
         return a->rank < b->rank ? -1 : 1;
     }
@@ -324,10 +324,10 @@ bool cw_wires_make(loader *load) {
         }
     }
     if (w.edits.count) {
-        qsort(w.edits.at, w.edits.count, sizeof(edit), compare_edits);
+        qsort(w.edits.at, w.edits.count, sizeof(edit *), compare_edits);
     }
     for (size_t i = 0; i < w.edits.count; i++) {
-        if (!apply(&w, &w.edits.at[i])) {
+        if (!apply(&w, w.edits.at[i])) {
             return false;
         }
     }
