@@ -238,7 +238,7 @@ static void put_instruction(cw_page *page, const info *self, size_t number) {
     put_number(page, 0, row.uops);
     put_number(page, WIDTH, row.latency);
     cw_pad(page, 2 * WIDTH);
-    cw_put_exact(page, row.throughput, 2);
+    cw_put_real(page, row.throughput, 2);
     put_mark(page, 3 * WIDTH, row.loads, "*");
     put_mark(page, 4 * WIDTH, row.stores, "*");
     put_mark(page, 5 * WIDTH, row.side_effects, "U");
