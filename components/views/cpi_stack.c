@@ -76,6 +76,7 @@ typedef struct cpi_stack {
     uint64_t oldest, next; /* the first that is not complete, and not dispatched */
     uint64_t uops;         /* dispatched, and not yet given slots */
     uint64_t starved;      /* slots spent waiting for instruction `next` to arrive */
+    uint64_t shadowed;     /* of those, the ones in which the oldest instruction was the same */
     /* The latest stall, which lasts until its instruction dispatches. */
     uint64_t stalled_seq;
     unsigned causes;
@@ -125,6 +126,7 @@ static void sample(void *state, uint64_t cycles) {
         charge_stall(self, slots - used);
     } else {
         self->starved += slots - used;
+        self->shadowed += self->oldest < self->next ? slots - used : 0;
     }
 }
 
@@ -141,7 +143,7 @@ static void charge_starvation(cpi_stack *self, const cw_instr *arrived) {
         cause = late->delay;
     }
     self->parts[cause].slots += self->starved;
-    self->starved = 0;
+    self->starved = self->shadowed = 0;
 }
 
 static void on_dispatched(void *state, cw_msg msg) {
@@ -168,6 +170,7 @@ static void on_completed(void *state, cw_msg msg) {
     }
     while (self->oldest < self->next && entry_at(self, self->oldest)->completed) {
         self->oldest++;
+        self->shadowed = 0;
     }
 }
 
@@ -194,6 +197,13 @@ static void on_served(void *state, cw_msg msg) {
         kind && strcmp(kind, "lsu") == 0 ? FORWARDING : FIRST_LEVEL + (int)served->server->index;
     self->parts[level].depth = CW_MAX(self->parts[level].depth, served->depth);
     settle_load(self, &self->entries[served->instr->index], level);
+    /* A miss outweighs the front end. Were wrong paths simulated, they would fill the window behind
+     * it, and dispatch would stall. */
+    if (served->depth && served->instr->seq == self->oldest) {
+        self->parts[level].slots += self->shadowed;
+        self->starved -= self->shadowed;
+        self->shadowed = 0;
+    }
 }
 
 static void on_delayed(void *state, cw_msg msg) {
@@ -266,7 +276,7 @@ static void clear(void *state) {
     for (uint64_t seq = self->oldest; seq < self->next; seq++) {
         entry_at(self, seq)->owed = 0;
     }
-    self->starved = 0;
+    self->starved = self->shadowed = 0;
 }
 
 /* ---- Reports ---- */

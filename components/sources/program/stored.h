@@ -23,6 +23,12 @@ typedef struct access_history {
     uint64_t gap;  /* from the access before it */
 } access_history;
 
+static inline void history_begin(access_history *history, size_t count, uint64_t last_address) {
+    for (size_t i = 0; i < count; i++) {
+        history[i].last = last_address;
+    }
+}
+
 static inline uint64_t zigzag(uint64_t difference) { return difference << 1 ^ -(difference >> 63); }
 static inline uint64_t unzigzag(uint64_t code) { return code >> 1 ^ -(code & 1); }
 

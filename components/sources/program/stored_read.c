@@ -122,7 +122,8 @@ static bool get_instrs(reader *self, code_path *into) {
 
 static bool get_path(reader *self) {
     code_path added = {0};
-    added.pc = added.end = get(self);
+    uint64_t base = self->paths.count ? self->paths.at[self->paths.count - 1]->path.end : 0;
+    added.pc = added.end = base + unzigzag(get(self));
     uint64_t count = 0;
     if (!get_instrs(self, &added) || (count = get(self)) > ACCESS_LIMIT) {
         return false;
@@ -140,6 +141,7 @@ static bool get_path(reader *self) {
     added.access_count = (uint32_t)count;
     added.accesses = accesses;
     stored->path = added;
+    history_begin(stored->history, count, self->address);
     *CW_PUSH(self->arena, self->paths) = stored;
     return true;
 }
@@ -160,6 +162,9 @@ static bool advance(reader *self, uint64_t *next, cw_error *error) {
             return false;
         }
         uint64_t event = get(self);
+        if (event == EVENT_PATH && get_path(self)) {
+            event = FIRST_VISIT + self->paths.count - 1;
+        }
         if (event - FIRST_VISIT < self->paths.count) {
             self->upcoming = self->paths.at[event - FIRST_VISIT];
             *next = jumped ? *next : self->upcoming->path.pc;
@@ -171,8 +176,7 @@ static bool advance(reader *self, uint64_t *next, cw_error *error) {
         if (event == EVENT_NEXT) {
             *next = get(self);
             jumped = true;
-        } else if (!(event == EVENT_SYMBOL && get_symbol(self)) &&
-                   !(event == EVENT_PATH && get_path(self))) {
+        } else if (event != EVENT_SYMBOL || !get_symbol(self)) {
             return fail(self, "damaged", error);
         }
     }

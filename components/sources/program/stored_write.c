@@ -9,6 +9,7 @@ typedef struct writer {
     cw_map written_symbols;
     uint64_t frames, paths, instructions, bytes;
     uint64_t next, address; /* of the last visit, and of the last access */
+    uint64_t defined_end;   /* of the last new path */
     uint8_t *event, *code;  /* the ends of `events` and `codes` */
     uint8_t events[FRAME_LIMIT], codes[FRAME_LIMIT], packed[FRAME_LIMIT + EVENT_LIMIT];
 } writer;
@@ -91,7 +92,8 @@ static known_path *put_path(writer *self, const code_path *added) {
         }
     }
     put_event(self, EVENT_PATH);
-    put(self, added->pc);
+    put(self, zigzag(added->pc - self->defined_end));
+    self->defined_end = added->end;
     put(self, added->length);
     for (size_t i = 0; i < added->length; i++) {
         put_bytes(self, added->instrs[i].bytes, added->instrs[i].size);
@@ -104,6 +106,7 @@ static known_path *put_path(writer *self, const code_path *added) {
     known_path *known =
         cw_alloc(self->arena, 1, sizeof *known + added->access_count * sizeof(access_history));
     known->number = self->paths++;
+    history_begin(known->history, added->access_count, self->address);
     return known;
 }
 
@@ -117,8 +120,12 @@ static void put_visit(writer *self, const visit *seen) {
     if (self->instructions && self->next != of->pc) {
         put_next(self);
     }
-    known_path *known = of->plan = of->plan ? of->plan : put_path(self, of);
-    put_event(self, FIRST_VISIT + known->number);
+    known_path *known = of->plan;
+    if (known) {
+        put_event(self, FIRST_VISIT + known->number);
+    } else {
+        known = of->plan = put_path(self, of); /* which stands for its first visit too */
+    }
     for (size_t i = 0; i < of->access_count; i++) {
         access_history *history = &known->history[i];
         uint64_t address = seen->addresses[i], gap = address - self->address;
