@@ -74,7 +74,8 @@ void cw_intake_settle(void *state, cw_cycle cycle) {
 static void flush_now(void *state, cw_msg msg) {
     (void)msg;
     cw_intake *self = state;
-    cw_flush flush = {self->flush_from, self->head};
+    /* What has retired is beyond recall. */
+    cw_flush flush = {CW_MAX(self->flush_from, self->base.core->retired), self->head};
     self->flush_from = UINT64_MAX;
     cw_intake_end_stall(self);
     self->squash(self, &flush);

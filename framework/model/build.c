@@ -86,7 +86,10 @@ static bool start_inputs(cw_model *model, cw_input *given, size_t region) {
             return false;
         }
     }
-    return true;
+    return !given || !given->reader.hooks || model->drivers ||
+           cw_fail(model->error, (cw_where){model->design->name, 0},
+                   "nothing in this core runs instructions; include parts/out-of-order.ini or a "
+                   "shipped core");
 }
 
 static bool prepare(cw_model *model) {
