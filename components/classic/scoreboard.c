@@ -41,6 +41,10 @@ typedef struct scoreboard {
     } * write_backs;        /* by cycle, modulo WRITE_BACKS */
     const facts **accesses; /* by slot, those under way */
     uint64_t busy_slots;
+    struct writer {
+        uint64_t seq;
+        uint8_t write;
+    } * writers; /* by register, for views */
     bool with_memory, watched;
     uint64_t raw_stalls, structural_stalls, control_stalls;
 } scoreboard;
@@ -184,6 +188,22 @@ static cw_cycle earliest(scoreboard *self, const cw_desc *desc, const facts *of,
     return self->with_memory && memory_is_busy(self, desc) ? CW_NEVER : now;
 }
 
+/* The operand that came last, or NULL if the ring no longer has its producer. */
+static const cw_dep *last_operand(const scoreboard *self, const cw_instr *instr, cw_dep *dep) {
+    const cw_operands *operands = &((const facts *)cw_note(BASE(self), instr->desc))->operands;
+    for (const cw_operand *read = operands->reads; read != operands->writes; read++) {
+        struct writer writer = self->writers[read->reg];
+        *dep = (cw_dep){.producer = cw_instr_at(BASE(self)->core, writer.seq),
+                        .write = writer.write,
+                        .operand = read->index};
+        if (self->ready[read->reg] - (cw_cycle)read->cycles == self->operands_at &&
+            dep->producer->seq == writer.seq) {
+            return dep;
+        }
+    }
+    return NULL;
+}
+
 /* Each cycle without an issue has one cause: a branch's penalty first, then an operand. */
 static void charge_stalls(scoreboard *self, const cw_instr *instr, cw_cycle now) {
     cw_cycle since = self->idle_since;
@@ -204,6 +224,8 @@ static void charge_stalls(scoreboard *self, const cw_instr *instr, cw_cycle now)
         cw_send(&self->delayed, cw_msg_of(&delay, 0));
     }
     if (raw.cycles) {
+        cw_dep dep;
+        raw.dep = last_operand(self, instr, &dep);
         cw_send(&self->stalled, cw_msg_of(&raw, 0));
     }
     if (structural.cycles) {
@@ -224,6 +246,9 @@ static void issue(scoreboard *self, const cw_instr *instr, const facts *of, cw_c
     cw_cycle base = now + !self->forwarding;
     for (const cw_operand *write = of->operands.writes; write != of->operands.end; write++) {
         self->ready[write->reg] = base + (cw_cycle)write->cycles;
+        if (self->watched) {
+            self->writers[write->reg] = (struct writer){instr->seq, write->index};
+        }
     }
     if (self->commit_width) {
         write_back_of(self, desc, now)->count++;
@@ -311,8 +336,9 @@ static void prepare(void *state) { cw_units_prepare(&((scoreboard *)state)->unit
 static void start(void *state) {
     scoreboard *self = state;
     cw_component *base = BASE(self);
-    self->ready =
-        CW_NEW(base->arena, cw_cycle, base->core->isa ? base->core->isa->register_count : 1);
+    size_t registers = base->core->isa ? base->core->isa->register_count : 1;
+    self->ready = CW_NEW(base->arena, cw_cycle, registers);
+    self->writers = CW_NEW(base->arena, struct writer, registers);
     self->write_backs =
         CW_NEW(base->arena, struct write_back, self->commit_width ? WRITE_BACKS : 1);
     self->accesses = CW_NEW(base->arena, const facts *, self->outstanding);

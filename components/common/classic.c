@@ -96,13 +96,16 @@ cw_operands cw_operands_of(const cw_core *core, const cw_desc *desc, cw_reg **wh
     cw_operands operands = {.reads = end};
     for (const cw_read *read = desc->reads; read < desc->reads + desc->read_count; read++) {
         if (!read->independent) {
-            end = add_operand(isa, *wholes, end, (cw_operand){read->reg, false, advance_of(read)});
+            end = add_operand(
+                isa, *wholes, end,
+                (cw_operand){read->reg, (uint8_t)(read - desc->reads), false, advance_of(read)});
         }
     }
     operands.writes = end;
     for (const cw_write *write = desc->writes; write < desc->writes + desc->write_count; write++) {
         end = add_operand(isa, *wholes, end,
-                          (cw_operand){write->reg, write->from_memory, write->latency});
+                          (cw_operand){write->reg, (uint8_t)(write - desc->writes),
+                                       write->from_memory, write->latency});
     }
     operands.end = end;
     return operands;

@@ -2,6 +2,7 @@
 #ifndef COREWIRE_CLASSIC_H
 #define COREWIRE_CLASSIC_H
 
+#include <corewire/events.h>
 #include <corewire/front_end.h>
 
 CW_BEGIN_DECLS
@@ -47,6 +48,7 @@ static inline bool cw_goes_astray(cw_branch_unit *unit, const cw_instr *branch) 
 
 typedef struct cw_operand {
     cw_reg reg;       /* a whole register: %rax for %al */
+    uint8_t index;    /* in the description's reads or writes */
     bool from_memory; /* of a write */
     int32_t cycles;   /* a write's latency, or a read's advance */
 } cw_operand;
@@ -57,6 +59,32 @@ typedef struct cw_operands {
 
 /* From `learn`. `wholes` is a table that the first call makes. Independent reads are left out. */
 cw_operands cw_operands_of(const cw_core *core, const cw_desc *desc, cw_reg **wholes);
+
+/* ---- Lost cycles, for views of any core that issues in order ---- */
+
+/* The cycles without an issue just before an instruction's. */
+typedef struct cw_lost {
+    uint64_t raw, structural; /* it waited to issue */
+    uint64_t fetch, control;  /* it had not arrived: memory was busy, or a branch went before */
+} cw_lost;
+
+/* The state of such a view starts like this. */
+typedef struct cw_loss_view {
+    cw_component base;
+    cw_cycle idle_since; /* the cycle after the last issue; 0 before the first */
+    cw_lost waited;
+    uint64_t *fetch_delays; /* by ring index */
+} cw_loss_view;
+
+cw_handler cw_loss_on_stalled, cw_loss_on_delayed;
+void cw_loss_start(void *self); /* refuses an out-of-order core */
+/* For each instruction as it is dispatched. */
+cw_lost cw_lost_before(cw_loss_view *self, const cw_instr *instr);
+
+#define CW_LOSS_PORTS(on_dispatched)                                                               \
+    CW_IN(dispatched, cw_instr_msg, on_dispatched, .flags = CW_TAP, .help = "as they issue"),      \
+        CW_IN(stalled, cw_stall_msg, cw_loss_on_stalled, .flags = CW_TAP, .help = "from issue"),   \
+        CW_IN(delayed, cw_delay_msg, cw_loss_on_delayed, .flags = CW_TAP, .help = "from fetch")
 
 CW_END_DECLS
 #endif
