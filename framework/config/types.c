@@ -105,10 +105,6 @@ const cw_type *cw_entry_resolve(loader *load, const scope *within, const entry *
         cw_nearest nearest = {.wrong = section->type.value};
         cw_offer_types(&nearest, load->design, NULL);
         cw_fail_unknown(load->error, section->type.where, "type", &nearest);
-    } else if (strpbrk(merged->name, " ,+*@=:") || merged->name[0] == '-') {
-        cw_fail(load->error, merged->where,
-                "no wire could name [%s]; use letters, digits, '_' and '-'", merged->name);
-        return NULL;
     }
     return type;
 }
@@ -145,7 +141,8 @@ bool cw_design_policy(const cw_design *design, size_t core, const char *kind, co
                 cw_nearest_offer(&nearest, design->parts.at[i].section->name);
             }
         }
-        return cw_fail_unknown(error, where, kind, &nearest);
+        cw_fail_unknown(error, where, kind, &nearest);
+        return false;
     }
     void *state = cw_alloc(arena, 1, type->size);
     cw_section defaults = {.name = name, .where = where};
