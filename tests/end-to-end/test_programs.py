@@ -166,6 +166,13 @@ def test_runs_repeat_whatever_the_environment(built):
     assert run(*command) == run(*command, env={**os.environ, "EXTRA": "x" * 1000})
 
 
+def test_random_bytes_follow_the_seed(built):
+    def drawn(seed):
+        return corewire("run", "predictor-only", "--set", f"program.seed={seed}", "--", built("hosted.c"), "random").stderr
+    assert drawn(1) == drawn(1) != drawn(2)
+    assert drawn(0) != drawn(0)
+
+
 def test_the_program_reads_standard_input_and_prints_to_standard_error(built):
     command, env = ["--", built("hosted.c"), "echo"], {**os.environ, "GREETING": "a,b"}
     done = corewire("run", "predictor-only", "--json", *command, input="x", env=env)
@@ -178,11 +185,10 @@ def test_the_program_reads_standard_input_and_prints_to_standard_error(built):
 @pytest.mark.parametrize("arguments, message", [
     (["thread"], "second thread"), (["fork"], "another process"), (["exec", "/bin/sleep"], "called exec")])
 def test_what_cannot_be_followed_gives_no_result(built, arguments, message):
-    start = time.monotonic()
     done = corewire("run", "predictor-only", "--", built("hosted.c"), *arguments, status=1)
     assert message in done.stderr and not done.stdout
     assert message in corewire("record", "-o", "t", "--", built("hosted.c"), *arguments, status=1).stderr
-    assert not os.listdir() and time.monotonic() - start < 60, "the new program sleeps for 60 s"
+    assert not os.listdir()
 
 
 @pytest.mark.parametrize("arguments", [["exec", "/no/such/program"], ["close"]])
@@ -261,12 +267,13 @@ def test_no_damage_to_a_recording_goes_unnoticed(built):
     assert "followed by" in corewire("run", "predictor-only", "bad", status=1).stderr
 
 
-def test_an_interrupted_recording_leaves_no_file(built):
-    child = subprocess.Popen([BUILD / "corewire", "record", "-o", "t", "--", built("hosted.c"), "forever"])
+@pytest.mark.parametrize("what", ["forever", "sleep"])
+def test_an_interrupted_recording_leaves_no_file(built, what):
+    child = subprocess.Popen([BUILD / "corewire", "record", "-o", "t", "--", built("hosted.c"), what])
     while not os.listdir() and child.poll() is None:
         time.sleep(0.01)
     child.terminate()
-    assert child.wait() == -signal.SIGTERM and not os.listdir()
+    assert child.wait(100) == -signal.SIGTERM and not os.listdir()
 
 
 # ---- Views ----

@@ -16,6 +16,7 @@ enum { OURS, CHILDS };
 
 struct emulator {
     const launch *launch;
+    const volatile sig_atomic_t *cancelled;
     wire *wire;
     int memory, bell[2], output[2];
     struct event_base *events;
@@ -69,10 +70,13 @@ static void on_check(evutil_socket_t none, short what, void *context) {
     if (self->child) {
         reap(self, WNOHANG);
     }
+    if (self->cancelled && *self->cancelled) {
+        end_child(self);
+    }
 }
 
 /* The bell closes when QEMU exits or execs, but also if the program closes every descriptor. So
- * from then on a timer looks at both the child and the wire. */
+ * from then on the timer looks at both the child and the wire more often. */
 static void on_bell(evutil_socket_t bell, short what, void *context) {
     (void)what;
     emulator *self = context;
@@ -117,7 +121,9 @@ static bool make_wire(emulator *self) {
     }
     self->wire = shared;
     shared->bell = self->bell[CHILDS];
-    memcpy(shared->exec_calls, self->launch->guest->exec_calls, sizeof shared->exec_calls);
+    shared->calls = self->launch->guest->calls;
+    shared->address_mask = CW_BIT(CW_MIN(self->launch->guest->bits, ADDRESS_BITS)) - 1;
+    shared->seed = self->launch->seed;
     return sem_init(&shared->free, true, WIRE_CHUNKS - 1) == 0;
 }
 
@@ -131,7 +137,8 @@ static bool make_events(emulator *self) {
         event_new(self->events, self->output[OURS], EV_READ | EV_PERSIST, on_output, self);
     self->check = event_new(self->events, -1, EV_PERSIST, on_check, self);
     return self->rung && self->printed && self->check && event_add(self->rung, NULL) == 0 &&
-           event_add(self->printed, NULL) == 0;
+           event_add(self->printed, NULL) == 0 &&
+           event_add(self->check, &(struct timeval){.tv_usec = 100000}) == 0;
 }
 
 static void become_qemu(const emulator *self, const char *const *arguments) {
@@ -168,9 +175,11 @@ static void close_once(int *descriptor) {
     }
 }
 
-emulator *emulator_start(const launch *what, cw_arena *arena, cw_error *error) {
+emulator *emulator_start(const launch *what, const volatile sig_atomic_t *cancelled,
+                         cw_arena *arena, cw_error *error) {
     emulator *self = CW_NEW(arena, emulator, 1);
-    *self = (emulator){.launch = what, .memory = -1, .bell = {-1, -1}, .output = {-1, -1}};
+    *self = (emulator){
+        .launch = what, .cancelled = cancelled, .memory = -1, .bell = {-1, -1}, .output = {-1, -1}};
     bool good = make_wire(self) && make_events(self) && spawn(self, arena);
     if (!good) {
         cw_fail(error, (cw_where){what->name, 0}, "cannot start %s: %s", what->qemu,

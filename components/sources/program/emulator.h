@@ -6,9 +6,13 @@
 #include "launch.h"
 #include "wire.h"
 
+#include <signal.h>
+
 typedef struct emulator emulator;
 
-emulator *emulator_start(const launch *what, cw_arena *arena, cw_error *error);
+/* If `cancelled` is not NULL, setting it ends even a program that is asleep. */
+emulator *emulator_start(const launch *what, const volatile sig_atomic_t *cancelled,
+                         cw_arena *arena, cw_error *error);
 /* Gives back the previous chunk and waits for the next. NULL once there will be no more. */
 const wire_chunk *emulator_next(emulator *self);
 /* Ends the child if it still runs. Accepts NULL, and a second call. */

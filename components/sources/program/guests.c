@@ -82,19 +82,19 @@ static unsigned sparc_traits(const uint8_t *bytes, size_t size) {
  * the CPU "max" because its blocks are large. */
 static const guest guests[] = {
     {"x86-64", EM_X86_64, 64, .qemu = "qemu-x86_64", .cpu = "max",
-     .sysroot = "/usr/x86_64-linux-gnu", .exec_calls = {59, 322}, .traits = x86_traits},
+     .sysroot = "/usr/x86_64-linux-gnu", .calls = {59, 322, 318}, .traits = x86_traits},
     {"aarch64", EM_AARCH64, 64, .qemu = "qemu-aarch64",
      .cpu = "max,sve=off,sme=off,pauth-impdef=on", .sysroot = "/usr/aarch64-linux-gnu",
-     .exec_calls = {221, 281}, .traits = aarch64_traits},
+     .calls = {221, 281, 278}, .traits = aarch64_traits},
     {"riscv64", EM_RISCV, 64, .qemu = "qemu-riscv64", .sysroot = "/usr/riscv64-linux-gnu",
-     .exec_calls = {221, 281}, .traits = riscv_traits},
+     .calls = {221, 281, 278}, .traits = riscv_traits},
     {"sparc", EM_SPARC, 32, .big_endian = true, .delay_slots = true, .qemu = "qemu-sparc",
-     .sysroot = "/usr/sparc-linux-gnu", .exec_calls = {59, 350}, .traits = sparc_traits},
+     .sysroot = "/usr/sparc-linux-gnu", .calls = {59, 350, 347}, .traits = sparc_traits},
     {"sparc64", EM_SPARC32PLUS, 32, .big_endian = true, .delay_slots = true,
-     .qemu = "qemu-sparc32plus", .sysroot = "/usr/sparc64-linux-gnu", .exec_calls = {59, 350},
+     .qemu = "qemu-sparc32plus", .sysroot = "/usr/sparc64-linux-gnu", .calls = {59, 350, 347},
      .traits = sparc_traits},
     {"sparc64", EM_SPARCV9, 64, .big_endian = true, .delay_slots = true, .qemu = "qemu-sparc64",
-     .sysroot = "/usr/sparc64-linux-gnu", .exec_calls = {59, 350}, .traits = sparc_traits},
+     .sysroot = "/usr/sparc64-linux-gnu", .calls = {59, 350, 347}, .traits = sparc_traits},
 };
 
 const guest *guest_of_file(const elf_file *file) {

@@ -4,6 +4,7 @@
 #define SOURCES_PROGRAM_GUESTS_H
 
 #include "../formats/formats.h"
+#include "wire.h"
 
 enum {
     TRAIT_CALL = 1 << 0,
@@ -18,7 +19,7 @@ typedef struct guest {
     unsigned machine, bits;
     bool big_endian, delay_slots;
     const char *qemu, *cpu, *sysroot;
-    uint32_t exec_calls[2];
+    system_calls calls;
     unsigned (*traits)(const uint8_t *bytes, size_t size);
 } guest;
 

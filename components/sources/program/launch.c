@@ -129,7 +129,7 @@ bool launch_prepare(launch *self, const cw_input *input, const launch_settings *
                     const formats *with, cw_error *error) {
     cw_arena *arena = input->arena;
     char *const *command = input->request.program;
-    *self = (launch){.name = command[0]};
+    *self = (launch){.name = command[0], .seed = settings->seed};
     const char *path = find_program(input, command[0], error);
     elf_file file;
     if (!path || !identify(self, path, with, arena, &file, error) ||
@@ -144,7 +144,9 @@ bool launch_prepare(launch *self, const cw_input *input, const launch_settings *
         add_option(self, arena, "-cpu", cpu);
     }
     add_environment(self, &settings->environment, arena);
-    add_option(self, arena, "-seed", cw_format(arena, "%u", settings->seed));
+    if (self->seed) {
+        add_option(self, arena, "-seed", cw_format(arena, "%u", self->seed));
+    }
     add_option(self, arena, "-0", command[0]);
     add_option(self, arena, "--", path);
     for (char *const *argument = command + 1; *argument; argument++) {

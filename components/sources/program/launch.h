@@ -14,6 +14,7 @@ typedef struct launch {
     const char *name; /* the program as the user gave it */
     const guest *guest;
     const char *qemu, *plugin;
+    unsigned seed;
     cw_words arguments;   /* QEMU's, but for its name and the plug-in */
     cw_words environment; /* ends with NULL */
 } launch;

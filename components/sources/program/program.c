@@ -15,6 +15,7 @@ typedef struct program {
 
     launch launch;
     emulator *emulator;
+    const volatile sig_atomic_t *cancelled;
     bool ended;
 
     stored_header
@@ -94,7 +95,7 @@ static bool open_program(void *state, cw_input *input, cw_error *error) {
 }
 
 static bool run_program(program *self, selection *whole, cw_error *error) {
-    self->emulator = emulator_start(&self->launch, self->input->arena, error);
+    self->emulator = emulator_start(&self->launch, self->cancelled, self->input->arena, error);
     *whole = (selection){
         live_source(self->emulator, &self->launch, self->formats, &self->symbols, &self->ended), 0,
         UINT64_MAX};
@@ -117,7 +118,8 @@ static const cw_param params[] = {
              .help = "the folder with the dynamic linker and libraries of another instruction set"),
     CW_PARAM("environment", WORDS, program, settings.environment,
              .help = "variables beyond a fixed PATH: NAME=VALUE, or NAME to pass on yours"),
-    CW_PARAM("seed", UINT, program, settings.seed, .init = 1, .help = "for QEMU's random numbers"),
+    CW_PARAM("seed", UINT, program, settings.seed, .init = 1,
+             .help = "for the random bytes that it asks the system for; 0 gives it real ones"),
 };
 static const cw_input_hooks program_hooks = {claims_program, open_program, start_program,
                                              find_symbol, finish};
@@ -170,6 +172,7 @@ static bool record(program *self, const char *path, cw_recording *progress, cw_e
         return false;
     }
     stored_header what = {self->guest, input->request.warmup};
+    self->cancelled = &progress->cancelled;
     error->status = 0;
     bool good = run_program(self, &what.part, error);
     what.part = narrow(self, what.part, input->arena);

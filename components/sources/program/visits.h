@@ -6,7 +6,6 @@
 #include "symbols.h"
 
 enum { ACCESS_PLACES = 4, FIRST_STORE = 2, ACCESS_LIMIT = ACCESS_PLACES * BLOCK_LIMIT };
-enum { ADDRESS_BITS = 56 }; /* the top byte is a tag, which memory ignores */
 
 typedef struct path_access {
     uint16_t instr;

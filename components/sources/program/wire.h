@@ -10,6 +10,8 @@
 enum { WIRE_CHUNKS = 8, WIRE_CHUNK_WORDS = 16 * 1024 };
 enum { BLOCK_LIMIT = 512, ENCODING_LIMIT = 15 }; /* instructions of a block, and bytes of one */
 
+enum { ADDRESS_BITS = 56 }; /* the top byte is a tag, which memory ignores */
+
 /* A message is one or more words within one chunk. The first has the kind in its low 2 bits, then
  * 30 bits of `small`, then 32 of `large`. */
 typedef enum wire_kind {
@@ -42,12 +44,19 @@ typedef struct wire_chunk {
 /* Why the trace ends before the program does. */
 typedef enum wire_stop { STOP_NONE, STOP_THREAD, STOP_FORK, STOP_EXEC } wire_stop;
 
+/* Their numbers in the guest. */
+typedef struct system_calls {
+    uint32_t execve, execveat, getrandom;
+} system_calls;
+
 typedef struct wire {
     sem_t free;                /* chunks that the plug-in may go on to */
     _Atomic uint64_t complete; /* how many it has filled; the next one is in use */
     _Atomic wire_stop stop;
-    uint32_t exec_calls[2]; /* the numbers of execve and execveat */
-    int bell;               /* a socket that wakes the simulator */
+    system_calls calls;
+    uint64_t address_mask; /* QEMU extends the sign of a 32-bit program's arguments */
+    uint64_t seed;         /* for what getrandom returns; 0 leaves that alone */
+    int bell;              /* a socket that wakes the simulator */
     _Alignas(64) uint64_t instructions;
     _Alignas(64) wire_chunk chunks[WIRE_CHUNKS];
 } wire;

@@ -47,7 +47,7 @@ int main(int count, char **arguments) {
     } else if (strcmp(what, "fork") == 0) {
         fork();
     } else if (strcmp(what, "exec") == 0) {
-        execl(arguments[2], arguments[2], "60", NULL);
+        execl(arguments[2], arguments[2], "6000", NULL);
     } else if (strcmp(what, "crash") == 0) {
         raise(SIGSEGV);
     } else if (strcmp(what, "close") == 0) {
@@ -57,6 +57,11 @@ int main(int count, char **arguments) {
     } else if (strcmp(what, "echo") == 0) {
         printf("%c %s\n", getchar(), getenv("GREETING") ? getenv("GREETING") : "unset");
         return 0;
+    } else if (strcmp(what, "random") == 0) {
+        unsigned long long number = 0;
+        return getentropy(&number, sizeof number) != 0 || printf("%llx\n", number) < 0;
+    } else if (strcmp(what, "sleep") == 0) {
+        sleep(600);
     } else if (strcmp(what, "wander") == 0) {
         wander();
         return 0;

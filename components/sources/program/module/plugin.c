@@ -4,6 +4,8 @@
 #include "../wire.h"
 #include "qemu_api.h"
 
+#include <corewire/base.h>
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -15,6 +17,9 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* A 32-bit program's errors look like large results. */
+enum { GETRANDOM_LIMIT = 1 << 30 };
 
 int qemu_plugin_version;
 
@@ -29,6 +34,9 @@ static struct {
         uintptr_t start, end;
     } known[16];
     size_t known_count;
+    uintptr_t host_shift; /* from the program's addresses to QEMU's */
+    uint64_t argument;    /* the first, of the system call under way */
+    uint64_t random;
 } self;
 
 /* QEMU reads the version before it calls anything, and accepts only a range. */
@@ -47,7 +55,7 @@ static void next_chunk(void) {
 }
 
 static inline void put(uint64_t head, const void *body, size_t words) {
-    if (__builtin_expect(self.chunk->used + 1 + words > WIRE_CHUNK_WORDS, 0)) {
+    if (CW_UNLIKELY(self.chunk->used + 1 + words > WIRE_CHUNK_WORDS)) {
         next_chunk();
     }
     uint64_t used = self.chunk->used;
@@ -86,12 +94,13 @@ static void send_mapping(struct range host, uint64_t shift, uint64_t offset, con
     memcpy(&message.words[3], path, length);
     size_t words = 4 + length / 8;
     put(wire_word(WIRE_MAPPING, 0, (uint32_t)words), &message, words);
-    self.known[self.known_count++ % 16] = host;
+    self.known[self.known_count++ % CW_COUNT(self.known)] = host;
 }
 
 /* QEMU maps the program's files as the kernel would, so its own map says which holds `pc`. */
 static void find_mapping(uint64_t pc, uintptr_t host) {
-    for (size_t i = 0; i < self.known_count && i < 16; i++) {
+    self.host_shift = host ? host - pc : self.host_shift;
+    for (size_t i = 0; i < CW_MIN(self.known_count, CW_COUNT(self.known)); i++) {
         if (host >= self.known[i].start && host < self.known[i].end) {
             return;
         }
@@ -208,15 +217,25 @@ static void on_cpu(uint64_t id, unsigned cpu) {
 static void on_fork(void) { stop(STOP_FORK); }
 
 /* An exec that works never returns, so the mark stays. It also closes the bell. */
-static void on_call(uint64_t id, unsigned cpu, int64_t number) {
+static void on_call(uint64_t id, unsigned cpu, int64_t number, uint64_t argument) {
     (void)id, (void)cpu;
-    if (number == self.wire->exec_calls[0] || number == self.wire->exec_calls[1]) {
+    self.argument = argument;
+    if (number == self.wire->calls.execve || number == self.wire->calls.execveat) {
         self.wire->stop = STOP_EXEC;
     }
 }
 
 static void on_return(uint64_t id, unsigned cpu, int64_t number, int64_t result) {
-    (void)id, (void)cpu, (void)number, (void)result;
+    (void)id, (void)cpu;
+    /* QEMU's -seed does not reach getrandom, from which hash tables take their keys. */
+    if (number == self.wire->calls.getrandom && self.wire->seed && result > 0 &&
+        result < GETRANDOM_LIMIT) {
+        uint8_t *bytes =
+            (uint8_t *)(uintptr_t)((self.argument & self.wire->address_mask) + self.host_shift);
+        for (int64_t i = 0; i < result; i++) {
+            bytes[i] = (uint8_t)cw_random(&self.random);
+        }
+    }
     self.wire->stop = STOP_NONE;
     self.known_count = 0;
 }
@@ -238,6 +257,7 @@ int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv) {
     close(self.wire->bell);
     close(memory);
     self.chunk = self.wire->chunks;
+    self.random = self.wire->seed;
     pthread_atfork(on_fork, NULL, NULL);
     qemu_plugin_register_vcpu_init_cb(id, on_cpu);
     qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);

@@ -19,9 +19,10 @@ int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv);
 void qemu_plugin_register_vcpu_init_cb(uint64_t id, void (*callback)(uint64_t id, unsigned cpu));
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id,
                                            void (*callback)(uint64_t id, qemu_block *));
-void qemu_plugin_register_vcpu_syscall_cb(
-    uint64_t id,
-    void (*callback)(uint64_t id, unsigned cpu, int64_t number)); /* its arguments follow */
+void qemu_plugin_register_vcpu_syscall_cb(uint64_t id,
+                                          void (*callback)(uint64_t id, unsigned cpu,
+                                                           int64_t number,
+                                                           uint64_t first)); /* seven more follow */
 void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t id,
                                               void (*callback)(uint64_t id, unsigned cpu,
                                                                int64_t number, int64_t result));
