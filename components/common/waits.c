@@ -236,8 +236,10 @@ const char *cw_wait_text(const cw_core *core, const cw_wait *wait, cw_arena *are
                                         [CW_WAIT_WRITE_BACK] = "write-back order",
                                         [CW_WAIT_DATA] = "data from memory"};
     const char *text = words[wait->cause], *separator = " ";
-    if (wait->cause == CW_WAIT_REGISTER && wait->detail) {
-        return cw_format(arena, "%s %s", text, cw_register_name(core, (cw_reg)wait->detail));
+    if (wait->cause == CW_WAIT_REGISTER) {
+        return wait->detail
+                   ? cw_format(arena, "%s %s", text, cw_register_name(core, (cw_reg)wait->detail))
+                   : "an operand";
     }
     CW_EACH_BIT (bit, wait->detail) {
         const cw_pool *pool = wait->cause == CW_WAIT_QUEUE ? core->pools.at[bit] : NULL;

@@ -20,7 +20,7 @@ typedef struct usage {
     uint64_t cycles[CW_MAX_INSTANCES], scale, executions;
 } usage;
 
-enum { WIDTH = 7 };
+enum { WIDTH = 7, ROWS_AHEAD = 64 };
 
 static void add_grants(row_usage *row, const cw_grants *grants) {
     for (unsigned i = 0; i < grants->count; i++) {
@@ -32,6 +32,11 @@ static void on_granted(void *state, cw_msg msg) {
     pressure *self = state;
     const cw_grants *grants = msg.data;
     size_t row = cw_row_of(&self->rows, grants->instr);
+    /* A long block's rows do not fit the host's cache, and issue is too irregular to be guessed. */
+    const char *ahead =
+        cw_row_data(&self->rows, CW_MIN(row + ROWS_AHEAD, self->rows.list.count - 1));
+    __builtin_prefetch(ahead, 1);
+    __builtin_prefetch(ahead + self->rows.stride / 2, 1);
     add_grants(cw_row_data(&self->rows, row), grants);
 }
 

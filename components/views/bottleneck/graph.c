@@ -9,9 +9,11 @@ typedef struct graph_node {
     size_t unseen, depth;
 } graph_node;
 
-static uint32_t *bucket_of(const dependency_graph *graph, uint32_t from, uint32_t to, uint64_t label) {
-    uint64_t mixed = (((uint64_t)from << 32 | to) + label * 0x10003) * UINT64_C(0x9e3779b97f4a7c15);
-    return &graph->buckets[(mixed ^ mixed >> 29) >> 32 & graph->bucket_mask];
+/* The edges into a row lie together, so that a long block walks through the table in order. */
+static uint32_t *bucket_of(const dependency_graph *graph, uint32_t from, uint32_t to,
+                           uint64_t label) {
+    uint64_t scatter = (from + label * 0x10003) * UINT64_C(0x9e3779b97f4a7c15) >> 58;
+    return &graph->buckets[(to * UINT64_C(8) + scatter) & graph->bucket_mask];
 }
 
 static void make_buckets(dependency_graph *graph, size_t count) {
@@ -90,7 +92,8 @@ static void find_longest_paths(cw_arena *arena, graph_node *nodes, size_t count)
     }
 }
 
-edge_list dependency_graph_sequence(const dependency_graph *graph, size_t rows, uint64_t iterations) {
+edge_list dependency_graph_sequence(const dependency_graph *graph, size_t rows,
+                                    uint64_t iterations) {
     cw_arena *scratch = cw_arena_new();
     graph_node *nodes = CW_NEW(scratch, graph_node, 3 * rows + 1), *end = nodes;
     for (size_t i = 0; i < graph->edges.count; i++) {
