@@ -37,7 +37,8 @@ static const flag known[] = {
     {"noalias", SWITCH, AT(noalias), NULL, "loads and stores never alias; on by default", NULL},
     {"call-latency", NUMBER, AT(call_latency), "N", "cycles for a call; 100 by default", NULL},
     {"micro-op-queue-size", NUMBER, AT(micro_op_queue), "N", "add a queue before dispatch", NULL},
-    {"decoder-throughput", NUMBER, AT(decoder_throughput), "N", "instructions into it a cycle", NULL},
+    {"decoder-throughput", NUMBER, AT(decoder_throughput), "N", "instructions into it a cycle",
+     NULL},
     {"disable-cb", SWITCH, AT(no_extras), NULL, "no custom behaviour for the target", NULL},
     {"disable-im", SWITCH, AT(no_instruments), NULL, "ignore instruments", NULL},
     {"skip-unsupported-instructions", CHOICE, AT(skip), "WHICH",
@@ -121,7 +122,8 @@ static bool set_number(const flag *option, unsigned *field, const char *value) {
     return true;
 }
 
-static bool set(cli_context *cli, const flag *option, void *field, const char *value, int position) {
+static bool set(cli_context *cli, const flag *option, void *field, const char *value,
+                int position) {
     if (option->type == SWITCH) {
         return set_switch(option, field, value, position);
     }
@@ -157,7 +159,8 @@ static const flag *find(const char *word, const char *name) {
     for (const flag *at = known; at < known + CW_COUNT(known); at++) {
         cw_nearest_offer(&nearest, at->name);
     }
-    fprintf(stderr, "corewire-mca: Unknown command line argument '%s'.  Try: 'corewire-mca --help'\n",
+    fprintf(stderr,
+            "corewire-mca: Unknown command line argument '%s'.  Try: 'corewire-mca --help'\n",
             word);
     if (nearest.best) {
         fprintf(stderr, "corewire-mca: Did you mean '-%s%s'?\n", nearest.best[1] ? "-" : "",
@@ -175,7 +178,8 @@ static bool read_option(cli_context *cli, mca_flags *flags, int *at) {
         return false;
     }
     const char *value = name[length] ? name + length + 1 : NULL;
-    if (!value && option->type != SWITCH && option->type != OPTIONAL_CHOICE && *at + 1 < cli->argc) {
+    if (!value && option->type != SWITCH && option->type != OPTIONAL_CHOICE &&
+        *at + 1 < cli->argc) {
         value = cli->argv[++*at];
     }
     return set(cli, option, (char *)flags + option->offset, value, *at);

@@ -86,7 +86,8 @@ static bool choose_cpu(job *self) {
         return false;
     }
     if (!machine->known) {
-        fprintf(stderr, "'%s' is not a recognized processor for this target; -mcpu=help lists them\n",
+        fprintf(stderr,
+                "'%s' is not a recognized processor for this target; -mcpu=help lists them\n",
                 machine->cpu);
         return cli_fail_quietly(cli, 1);
     }
@@ -124,7 +125,8 @@ static bool analyse(job *self) {
     if (!(flags->core ? inspect_core(self) : choose_cpu(self))) {
         return false;
     }
-    const char *core = flags->core ? flags->core : cw_format(cli->arena, "llvm:%s", self->machine.cpu);
+    const char *core =
+        flags->core ? flags->core : cw_format(cli->arena, "llvm:%s", self->machine.cpu);
     cw_overrides overrides = mca_overrides(cli->arena, flags, &self->machine, self->mattr);
     cw_request request = {.path = flags->input, .iterations = flags->iterations};
     self->design = cw_design_load(cli->registry, core, &overrides, &cli->error);
@@ -139,9 +141,10 @@ static void show_version(job *self) {
     cli_context *cli = self->cli;
     cw_error ignored;
     printf("corewire-mca %s\n", PACKAGE_VERSION);
-    if (cw_machine_query(cli->registry, NULL, NULL, "native", NULL, cli->arena, &self->machine, &ignored)) {
-        printf("  LLVM version %s\n  Default target: %s\n  Host CPU: %s\n", self->machine.llvm_version,
-               self->machine.triple, self->machine.cpu);
+    if (cw_machine_query(cli->registry, NULL, NULL, "native", NULL, cli->arena, &self->machine,
+                         &ignored)) {
+        printf("  LLVM version %s\n  Default target: %s\n  Host CPU: %s\n",
+               self->machine.llvm_version, self->machine.triple, self->machine.cpu);
     }
     puts("  Targets: X86, AArch64, RISCV, ARM, PowerPC, SystemZ, Mips");
 }

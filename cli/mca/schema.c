@@ -31,9 +31,9 @@ static json_t *parameters(const mca_flags *flags, const cw_machine *machine) {
                  {"-squeue", flags->store_queue}};
     const char *triple = flags->triple && !flags->march ? flags->triple : machine->triple;
     triple = triple ? triple : "";
-    json_t *result = json_pack("{sososo}", "-mcpu", cw_json_text(machine->cpu), "-mtriple",
-                               cw_json_text(triple), "-march",
-                               json_stringn(triple, strcspn(triple, "-")));
+    json_t *result =
+        json_pack("{sososo}", "-mcpu", cw_json_text(machine->cpu), "-mtriple", cw_json_text(triple),
+                  "-march", json_stringn(triple, strcspn(triple, "-")));
     for (size_t i = 0; machine->out_of_order && i < CW_COUNT(sizes); i++) {
         if (sizes[i].value) {
             json_object_set_new(result, sizes[i].key, cw_json_count(sizes[i].value));
@@ -46,8 +46,9 @@ static json_t *parameters(const mca_flags *flags, const cw_machine *machine) {
 }
 
 json_t *mca_json_begin(const mca_flags *flags, const cw_machine *machine) {
-    return json_pack("{s[]sos{so}}", "CodeRegions", "SimulationParameters", parameters(flags, machine),
-                     "TargetInfo", "CPUName", cw_json_text(machine->cpu));
+    return json_pack("{s[]sos{so}}", "CodeRegions", "SimulationParameters",
+                     parameters(flags, machine), "TargetInfo", "CPUName",
+                     cw_json_text(machine->cpu));
 }
 
 /* llvm-mca follows the name with an instance's number as a character, not as digits. */
@@ -57,7 +58,8 @@ static json_t *instance_names(const cw_core *core) {
         const cw_unit *unit = &core->units[i];
         for (unsigned instance = 0; instance < unit->count; instance++) {
             const char *name = cw_format(core->arena, "%s.%c", unit->name, (int)instance);
-            json_array_append_new(names, json_stringn(name, strlen(unit->name) + (unit->count > 1 ? 2 : 0)));
+            json_array_append_new(
+                names, json_stringn(name, strlen(unit->name) + (unit->count > 1 ? 2 : 0)));
         }
     }
     return names;

@@ -46,7 +46,8 @@ static void *new_place(cw_rows *rows, cw_row row) {
         return place;
     }
     *CW_PUSH(rows->core->arena, rows->list) = row;
-    (void)cw_push(rows->core->arena, &rows->data, &rows->data_count, &rows->data_room, rows->stride);
+    (void)cw_push(rows->core->arena, &rows->data, &rows->data_count, &rows->data_room,
+                  rows->stride);
     return as_place(rows->list.count - 1);
 }
 
@@ -70,7 +71,8 @@ static int by_number(const void *left, const void *right) {
 }
 
 static int by_weight(const void *left, const void *right, void *rows) {
-    uint64_t a = weight_of(rows, *(const size_t *)left), b = weight_of(rows, *(const size_t *)right);
+    uint64_t a = weight_of(rows, *(const size_t *)left),
+             b = weight_of(rows, *(const size_t *)right);
     return a != b ? (a < b) - (a > b) : by_number(left, right);
 }
 

@@ -159,7 +159,8 @@ static void put_chart(cw_page *page, const timeline *self, size_t count) {
         }
         cw_put(page, place ? "[" : "\n[");
         if (self->rows.loop) {
-            cw_put_uint(page, (self->base.core->input->request.skip + self->first + place) / self->rows.list.count);
+            cw_put_uint(page, (self->base.core->input->request.skip + self->first + place) /
+                                  self->rows.list.count);
             cw_put(page, ",");
         }
         cw_put_uint(page, self->rows.loop ? line.row : self->first + place);
@@ -243,8 +244,7 @@ static json_t *json(void *state) {
         json_t *times = json_pack(
             "{sIsIsIsIsI}", "CycleDispatched", (json_int_t)line.at[DISPATCHED], "CycleReady",
             (json_int_t)line.at[READY], "CycleIssued", (json_int_t)line.at[ISSUED], "CycleExecuted",
-            (json_int_t)line.at[COMPLETED], "CycleRetired",
-            (json_int_t)line.at[RETIRED]);
+            (json_int_t)line.at[COMPLETED], "CycleRetired", (json_int_t)line.at[RETIRED]);
         if (!self->rows.loop) {
             json_object_update_new(times, cw_row_json(&self->rows, line.row));
         }

@@ -96,7 +96,8 @@ static void put_reasons(cw_page *page, const why *self, const row_waits *row) {
         cw_pad(page, 44);
         cw_put(page, text_of(self, of));
         if (of->culprit) {
-            cw_put_count(page, of->cause == CW_WAIT_REGISTER ? " from " : " behind ", of->culprit - 1);
+            cw_put_count(page, of->cause == CW_WAIT_REGISTER ? " from " : " behind ",
+                         of->culprit - 1);
             cw_put(page, ". ");
             cw_put_row(page, &self->rows, of->culprit - 1);
         }
@@ -113,11 +114,12 @@ static void put_reasons(cw_page *page, const why *self, const row_waits *row) {
 static void report(void *state, FILE *out) {
     const why *self = state;
     cw_page page = {.out = out};
-    cw_put(&page, "\n\nWhy instructions waited:\n"
-                  "[0]: Executions\n"
-                  "[1]: Cycles waited\n"
-                  "[2]: Cycles waited, for each execution\n\n"
-                  "        [0]         [1]         [2]       Instructions, and what they waited for:\n");
+    cw_put(&page,
+           "\n\nWhy instructions waited:\n"
+           "[0]: Executions\n"
+           "[1]: Cycles waited\n"
+           "[2]: Cycles waited, for each execution\n\n"
+           "        [0]         [1]         [2]       Instructions, and what they waited for:\n");
     cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
     for (size_t i = 0; i < chosen.count; i++) {
         const row_waits *row = cw_row_data(&self->rows, chosen.at[i]);
@@ -143,12 +145,14 @@ static json_t *json(void *state) {
         json_t *entry = cw_row_json(&self->rows, chosen.at[i]), *waits = json_array();
         for (const total *at = sorted; at < sorted + row->reasons; at++) {
             uint64_t culprit = at->reason.culprit;
-            json_array_append_new(waits, json_pack("{sososo*}", "Cause", cw_json_text(text_of(self, &at->reason)),
-                                                   "Cycles", cw_json_count(at->cycles), "Culprit",
-                                                   culprit ? cw_row_json(&self->rows, culprit - 1) : NULL));
+            json_array_append_new(
+                waits, json_pack("{sososo*}", "Cause", cw_json_text(text_of(self, &at->reason)),
+                                 "Cycles", cw_json_count(at->cycles), "Culprit",
+                                 culprit ? cw_row_json(&self->rows, culprit - 1) : NULL));
         }
-        json_object_update_new(entry, json_pack("{sososo}", "Executions", cw_json_count(row->executions),
-                                                "Cycles", cw_json_count(row->cycles), "Waits", waits));
+        json_object_update_new(entry,
+                               json_pack("{sososo}", "Executions", cw_json_count(row->executions),
+                                         "Cycles", cw_json_count(row->cycles), "Waits", waits));
         json_array_append_new(list, entry);
     }
     return json_pack("{so}", "Instructions", list);

@@ -23,7 +23,8 @@ static uint64_t iterations_of(const bottleneck_findings *found) {
 /* The critical sequence of a block, or the costliest edges of anything else. */
 static edge_list edges_of(const bottleneck_findings *found) {
     return found->view->core->stream.block
-               ? dependency_graph_sequence(&found->graph, found->rows.list.count, iterations_of(found))
+               ? dependency_graph_sequence(&found->graph, found->rows.list.count,
+                                           iterations_of(found))
                : dependency_graph_costliest(&found->graph, COSTLIEST);
 }
 
@@ -39,7 +40,8 @@ static void put_totals(cw_page *page, const bottleneck_findings *found) {
     const cw_core *core = found->view->core;
     const pressure_cycles *cycles = &found->cycles;
     put_percent(page, found, "\n\nCycles with backend pressure increase ", cycles->any);
-    put_percent(page, found, "\nThroughput Bottlenecks: \n  Resource Pressure       ", cycles->resource);
+    put_percent(page, found, "\nThroughput Bottlenecks: \n  Resource Pressure       ",
+                cycles->resource);
     for (size_t unit = 0; unit < core->unit_count; unit++) {
         if (cycles->units[unit]) {
             cw_put(page, "\n  - ");
@@ -56,7 +58,8 @@ static void put_totals(cw_page *page, const bottleneck_findings *found) {
     cw_put(page, "\n");
 }
 
-static void put_line(cw_page *page, const bottleneck_findings *found, const char *margin, size_t row) {
+static void put_line(cw_page *page, const bottleneck_findings *found, const char *margin,
+                     size_t row) {
     cw_put_count(page, margin, row);
     cw_put(page, ".");
     cw_pad(page, TEXT_COLUMN);
@@ -83,8 +86,9 @@ static void put_reason(cw_page *page, const bottleneck_findings *found, const gr
 
 static void put_sequence(cw_page *page, const bottleneck_findings *found, edge_list sequence) {
     size_t rows = found->rows.list.count, first = sequence.at[0].from % rows, row = 0;
-    cw_put(page, "\nCritical sequence based on the simulation:\n\n"
-                 "              Instruction                                 Dependency Information");
+    cw_put(page,
+           "\nCritical sequence based on the simulation:\n\n"
+           "              Instruction                                 Dependency Information");
     if (first >= sequence.at[0].to % rows) {
         put_line(page, found, "\n +----< ", first);
         cw_put(page, loop_carried);
@@ -138,9 +142,9 @@ static json_t *edges_json(const bottleneck_findings *found) {
     json_t *list = json_array();
     edge_list edges = edges_of(found);
     for (const graph_edge *edge = edges.at; edge < edges.at + edges.count; edge++) {
-        json_t *entry = json_pack("{sIsIsiso}", "FromID", (json_int_t)edge->from, "ToID",
-                                  (json_int_t)edge->to, "Type", (int)edge->type, "ResourceOrRegID",
-                                  cw_json_count(edge->label));
+        json_t *entry =
+            json_pack("{sIsIsiso}", "FromID", (json_int_t)edge->from, "ToID", (json_int_t)edge->to,
+                      "Type", (int)edge->type, "ResourceOrRegID", cw_json_count(edge->label));
         if (!found->view->core->stream.block) {
             json_object_set_new(entry, "From", cw_row_json(&found->rows, edge->from));
             json_object_set_new(entry, "To", cw_row_json(&found->rows, edge->to));
@@ -166,9 +170,9 @@ json_t *findings_json(const bottleneck_findings *found) {
     }
     return json_pack("{sososososososososo*}", "PressureIncreaseCycles", cw_json_count(cycles->any),
                      "ResourcePressureCycles", cw_json_count(cycles->resource),
-                     "DataDependencyCycles", cw_json_count(cycles->data), "RegisterDependencyCycles",
-                     cw_json_count(cycles->registers), "MemoryDependencyCycles",
-                     cw_json_count(cycles->memory), "TotalCycles",
+                     "DataDependencyCycles", cw_json_count(cycles->data),
+                     "RegisterDependencyCycles", cw_json_count(cycles->registers),
+                     "MemoryDependencyCycles", cw_json_count(cycles->memory), "TotalCycles",
                      cw_json_count(cw_model_cycles(found->view->model)), "ResourcePressure", units,
                      "DependencyEdge", edges_json(found), "WriteBackCycles",
                      cycles->write_back ? cw_json_count(cycles->write_back) : NULL);

@@ -29,7 +29,8 @@ void dependency_graph_init(dependency_graph *graph, cw_arena *arena);
 void dependency_graph_add(dependency_graph *graph, edge_type type, uint32_t from, uint32_t to,
                           uint64_t label, uint64_t cost);
 /* The block is laid out three times, so a node is a row plus a multiple of `rows`. */
-edge_list dependency_graph_sequence(const dependency_graph *graph, size_t rows, uint64_t iterations);
+edge_list dependency_graph_sequence(const dependency_graph *graph, size_t rows,
+                                    uint64_t iterations);
 edge_list dependency_graph_costliest(const dependency_graph *graph, size_t most);
 
 #endif

@@ -81,9 +81,9 @@ typedef struct shadow {
     cw_cycle now;
     uint64_t busy; /* what any check of this cycle found */
     uint64_t issues, last_seq;
-    bool closed;               /* the last instruction has issued */
-    uint64_t queue_stall;      /* one more than the `seq` that finds a queue full, or 0 */
-    int64_t growth;            /* micro-ops dispatched in this cycle, less those issued */
+    bool closed;          /* the last instruction has issued */
+    uint64_t queue_stall; /* one more than the `seq` that finds a queue full, or 0 */
+    int64_t growth;       /* micro-ops dispatched in this cycle, less those issued */
 
     CW_LIST(const cw_instr *) renamed;
     CW_LIST(shadow_instr *) readied;
