@@ -36,3 +36,12 @@ void cw_respond(cw_component *self, const cw_out *response, const cw_access *acc
         cw_send_to(response, wire, cw_msg_of(access, 0));
     }
 }
+
+uint64_t cw_name_hash(const cw_component *self) {
+    uint64_t hash = 0;
+    for (const char *at = self->name; *at; at++) {
+        uint64_t state = hash + (unsigned char)*at;
+        hash = cw_random(&state);
+    }
+    return hash;
+}

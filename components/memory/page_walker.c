@@ -11,6 +11,7 @@ typedef struct page_walker {
     cw_policy replacement;
     cw_out response, miss;
 
+    uint64_t tables; /* where they begin */
     cw_tags upper;
     cw_pending **active; /* by walker; `wire` is the level that each reads, 0 being the last */
     cw_pending_queue waiting;
@@ -21,7 +22,7 @@ typedef struct page_walker {
 /* Each level is one flat array, far from any program's addresses and from other cores' tables. */
 static uint64_t entry_address(const page_walker *self, uint64_t address, unsigned level) {
     uint64_t index = address / self->page >> INDEX_BITS * level;
-    uint64_t table = CW_BIT(63) | (uint64_t)self->base.index << 48 | (uint64_t)level << 45;
+    uint64_t table = self->tables | (uint64_t)level << 45;
     return table | (index * ENTRY_SIZE & (CW_BIT(45) - 1));
 }
 
@@ -86,6 +87,7 @@ static void on_fill(void *state, cw_msg msg) {
 
 static bool init(void *state) {
     page_walker *self = state;
+    self->tables = CW_BIT(63) | cw_name_hash(&self->base) << 48;
     self->active = CW_NEW(self->base.arena, cw_pending *, self->walkers);
     return cw_tags_init(&self->upper, &self->base, 1, self->entries, &self->replacement);
 }

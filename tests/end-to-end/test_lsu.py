@@ -76,6 +76,17 @@ def test_stores_drain_out_of_order_only_where_the_rules_allow():
     assert play(STORE_MISS, "lsu.rules=tso", "l1d.prefetcher=none")["each"] < 1.2 * pso["each"]
 
 
+def test_a_store_that_would_miss_anyway_is_not_blamed_on_the_rule():
+    stats = play(STORE_MISS, "l1d.prefetcher=none")
+    assert stats["lsu.rule_cycles"] < 0.1 * 500 * stats["each"]
+
+
+def test_ordered_hits_lose_the_rest_of_the_drain_width():
+    tso, pso = (play("store [r2] <- r3 addr=0x8000 stride=8 wrap=256", f"lsu.rules={rules}", core="big",
+                     passes=4000, warm=2000) for rules in ("tso", "pso"))
+    assert tso["lsu.rule_cycles"] == pytest.approx(2000 * (tso["each"] - pso["each"]), rel=0.15)
+
+
 def test_an_address_range_has_rules_of_its_own():
     def each(*sets):
         return play(STORE_MISS, *NO_PREFETCH, *sets)["each"]

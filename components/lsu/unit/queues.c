@@ -63,7 +63,7 @@ static void allocate_stores(lsu *self, const cw_instr *instr, lsu_slot *slot,
         store->write = NULL;
         store->data_at = CW_NEVER;
         store->set = 0;
-        store->known = store->issued = store->committed = false;
+        store->known = store->issued = store->committed = store->missed = false;
         store->atomic = note->atomic;
         if (self->speculation == LSU_PERFECT && sizes[i]) {
             lsu_store_reveal(self, store);
@@ -194,11 +194,11 @@ void lsu_free_stores(lsu *self) {
         if (!entry->op.done) {
             break;
         }
-        /* A store that waits costs nothing until the queue is full. */
-        if (entry->op.waited) {
-            bool full = self->store_pool.used == self->stores;
-            lsu_charge(self, &entry->op, full ? cw_now(&self->base) - self->progress : 0);
+        if (entry->op.waited &&
+            (self->store_pool.used == self->stores || cw_wired(&self->ordered))) {
+            lsu_charge_store(self, (lsu_store *)entry);
         }
+        self->last_freed = cw_now(&self->base);
         credits += entry->last;
     }
     if (credits) {

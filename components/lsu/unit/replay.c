@@ -22,6 +22,24 @@ void lsu_charge(lsu *self, lsu_op *op, cw_cycle idle) {
     op->waited = 0;
 }
 
+/* A store's wait costs nothing until the queue is full. From then on, the rule is to blame for the
+ * drain slots that went unused before this store's, unless it had asked for its line in time and
+ * would still have been missing. */
+void lsu_charge_store(lsu *self, lsu_store *store) {
+    lsu_op *op = &store->entry.op;
+    cw_cycle now = cw_now(&self->base);
+    if (self->store_pool.used == self->stores) {
+        cw_cycle took = now - (op->since + op->waited);
+        cw_cycle gap = CW_MIN(now - self->last_freed, took);
+        if (gap && !(self->prefetch_stores && store->missed)) {
+            self->lost_slots += gap * self->drain_width - 1;
+        }
+    }
+    cw_cycle lost = self->lost_slots / self->drain_width;
+    self->lost_slots %= self->drain_width;
+    lsu_charge(self, op, lost);
+}
+
 void lsu_charge_replay(lsu *self, cw_cycle idle) {
     uint64_t waited = cw_now(&self->base) - self->replayed_at;
     uint64_t lost = CW_MIN(waited, idle);

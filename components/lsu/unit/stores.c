@@ -64,6 +64,7 @@ static void finish(lsu *self, lsu_store *store) {
 
 void lsu_store_answered(lsu *self, const cw_access *response) {
     lsu_store *store = lsu_store_at(self, response->token);
+    store->missed |= response->depth != 0;
     if (!--store->entry.parts) {
         finish(self, store);
     }

@@ -51,7 +51,7 @@ static bool init(void *state) {
     self->store_head = self->store_commit = self->store_tail = 1;
     self->order.older = self->order.younger = &self->order;
     self->limit_sent = self->doomed = self->replayed = CW_NEVER;
-    self->seed += (uint64_t)self->base.index << 32;
+    self->seed += cw_name_hash(&self->base);
     self->lone = self->enforce == LSU_SPECULATE && is_only_unit(self);
     cw_timer_init(&self->drain_timer, &self->base, CW_RELEASE, lsu_drain);
     return add_pool(self, &self->load_pool, "loads", CW_CAUSE_LOAD_QUEUE, self->loads) &&
@@ -191,10 +191,11 @@ static const cw_counter counters[] = {
     CW_COUNTER(lsu, alias_replays, "replays of a load that passed a store to its address"),
     CW_COUNTER(lsu, coherence_replays, "replays of a load that passed a load of its address"),
     CW_COUNTER(lsu, rule_replays, "replays of a load that was found out ahead of a rule"),
-    CW_COUNTER(lsu, fence_replays, "and ahead of a fence"),
-    CW_COUNTER(lsu, rule_cycles, "cycles in which nothing retired because of a rule's wait"),
-    CW_COUNTER(lsu, fence_cycles, "and because of a fence's"),
-    CW_COUNTER(lsu, replay_cycles, "and because of a replay"),
+    CW_COUNTER(lsu, fence_replays, "replays of a load that was found out ahead of a fence"),
+    CW_COUNTER(lsu, rule_cycles,
+               "cycles lost to a rule: retirement waited, or a full store queue did"),
+    CW_COUNTER(lsu, fence_cycles, "cycles lost to a fence"),
+    CW_COUNTER(lsu, replay_cycles, "cycles in which retirement waited for a replay"),
 };
 
 CW_TYPE(load_store_unit, lsu, .kind = "lsu", CW_PARAMS(params), CW_PORTS(ports),

@@ -96,7 +96,7 @@ typedef struct lsu_store {
     uint64_t rival;   /* once committed: no store between this one and it overlaps it */
     uint32_t set;     /* its store set, or 0 */
     bool known;       /* loads can see its address */
-    bool issued, atomic;
+    bool issued, atomic, missed;
     bool committed; /* nothing can squash it any more */
 } lsu_store;
 
@@ -154,6 +154,8 @@ typedef struct lsu {
     cw_cycle replayed_at;
     unsigned replayed_by;
     cw_cycle progress; /* the last cycle in which something retired, or up to which it is blamed */
+    cw_cycle last_freed; /* the last in which a store left the queue */
+    uint64_t lost_slots; /* of the drain width, short of a whole cycle */
 
     uint64_t load_accesses, store_accesses, atomics, forwards, partial_overlaps, store_set_waits;
     uint64_t alias_replays, coherence_replays, rule_replays, fence_replays;
@@ -304,6 +306,7 @@ void lsu_check_exposed(lsu *self, const lsu_load *load);
 void lsu_snooped(lsu *self, const cw_access *snoop);
 /* Counts the wait of `op`, and as lost what of it fits in the last `idle` cycles. */
 void lsu_charge(lsu *self, lsu_op *op, cw_cycle idle);
+void lsu_charge_store(lsu *self, lsu_store *store);
 void lsu_charge_replay(lsu *self, cw_cycle idle);
 
 #endif

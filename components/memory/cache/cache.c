@@ -117,7 +117,7 @@ static bool init(void *state) {
                          self->prefetcher.name);
     }
     self->shift = cw_lowest_bit(self->line);
-    self->seed += (uint64_t)self->base.index << 32;
+    self->seed += cw_name_hash(&self->base);
     self->lines = CW_NEW(self->base.arena, cache_line, self->size / self->line);
     self->misses_out = CW_NEW(self->base.arena, cache_mshr, self->mshrs);
     self->spaces = CW_NEW(self->base.arena, uint64_t, CACHE_MAX_REQUESTERS);

@@ -67,6 +67,9 @@ size_t cw_wire_back(cw_component *self, const cw_out *response, const cw_access 
 /* Sends `access` along that wire, unless it is a request that gets no response. */
 void cw_respond(cw_component *self, const cw_out *response, const cw_access *access);
 
+/* A number for seeds that tells components apart, and that no other section can change. */
+uint64_t cw_name_hash(const cw_component *self);
+
 /* The load/store unit's output `served`, for a CW_TAP: a load has its data. A load that is
  * replayed is reported each time. `data` is a cw_served. */
 extern const cw_msg_type cw_served_msg;
@@ -82,7 +85,7 @@ extern const cw_msg_type cw_ordered_msg;
 typedef struct cw_ordered {
     const char *rule; /* lasts as long as the model */
     uint64_t waited;  /* cycles that one access waited, or took again after a replay */
-    uint64_t lost;    /* those of them in which it kept every instruction from retiring */
+    uint64_t lost;    /* those of them in which it held up retirement, or a full store queue */
     bool replay;
 } cw_ordered;
 
