@@ -26,7 +26,7 @@ typedef struct machine {
     const cw_ordering *ordering;
     litmus_outcome *outcome;
     cw_error *error;
-    uint64_t most_states;
+    litmus_bounds bounds;
     bool stopped, failed;
 
     litmus_path *paths[LITMUS_MAX_THREADS];
@@ -93,7 +93,7 @@ static bool is_new(machine *m, fingerprint print) {
     if (slot && slot->low | slot->high) {
         return false;
     }
-    if (!slot || outcome->visited == m->most_states) {
+    if (!slot || outcome->visited == m->bounds.states) {
         m->stopped = true;
         outcome->incomplete = cw_format(
             outcome->arena, "the search stopped at %s %" PRIu64 " machine states (--max-states)",
@@ -118,8 +118,7 @@ static bool is_held(const machine *m, const litmus_op *op) {
     CW_EACH_BIT (i, op->held & ~done) {
         cw_order_access older = access_of(&path->ops[i], done);
         cw_order_access younger = access_of(op, done);
-        if (cw_order_holds(m->ordering, &older, &younger,
-                           path->between[op->index * path->count + i])) {
+        if (cw_order_holds(m->ordering, &older, &younger, op->between[i])) {
             return true;
         }
     }
@@ -247,7 +246,8 @@ static bool settle(machine *m, size_t thread) {
 
 static void search(machine *m, fingerprint print);
 
-static void try_access(machine *m, litmus_op *op, fingerprint print) {
+/* Searches on from `op` performing next. False if it cannot do so yet. */
+static bool try_access(machine *m, litmus_op *op, fingerprint print) {
     const litmus_path *path = m->paths[op->thread];
     uint64_t done = m->done[op->thread];
     uint64_t same = sharing(m, op, path->loads | path->stores);
@@ -255,12 +255,12 @@ static void try_access(machine *m, litmus_op *op, fingerprint print) {
     size_t variable = litmus_variable_at(m->test, op->address->value);
     const litmus_op *old = op->source = m->memory[variable];
     if (op->data && !may_store(m, op, same)) {
-        return;
+        return false;
     }
     if (buffered && !(done & CW_BIT(cw_highest_bit(buffered)))) {
         op->source = &path->ops[cw_highest_bit(buffered)];
         if (!may_forward(m, op->source, op)) {
-            return;
+            return false;
         }
     }
     print = with(print, id_of(op) << 16 | (op->read ? id_of(op->source) : 0));
@@ -268,7 +268,7 @@ static void try_access(machine *m, litmus_op *op, fingerprint print) {
         print = with(old ? with(print, id_of(old)) : print, id_of(op));
     }
     if (!is_coherent(m, op, same) || !is_new(m, print)) {
-        return;
+        return true;
     }
     m->done[op->thread] |= bit_of(op);
     m->memory[variable] = op->data ? op : old;
@@ -280,6 +280,7 @@ static void try_access(machine *m, litmus_op *op, fingerprint print) {
     m->move_count--;
     m->memory[variable] = old;
     m->done[op->thread] = done;
+    return true;
 }
 
 /* ---- The end of a run ---- */
@@ -352,21 +353,57 @@ static void finish_run(machine *m) {
     }
     if (litmus_record(m->outcome, &m->final)) {
         keep_witness(m);
+        m->stopped = m->bounds.witness_only;
     }
+}
+
+/* Those that an access may touch, as bits. */
+static uint64_t variables_of(const machine *m, const litmus_op *op) {
+    size_t variable = litmus_variable_at(m->test, op->address->value);
+    return op->address->needs & ~m->done[op->thread] || variable == m->test->variable_count
+               ? UINT64_MAX
+               : CW_BIT(variable);
+}
+
+/* The variables on which the order of the accesses to come can matter. */
+static uint64_t find_contended(const machine *m) {
+    uint64_t once = 0;
+    uint64_t twice = 0;
+    uint64_t written = 0;
+    for (size_t t = 0; t < m->test->thread_count; t++) {
+        const litmus_path *path = m->paths[t];
+        CW_EACH_BIT (i, (path->loads | path->stores) & ~m->done[t]) {
+            uint64_t variables = variables_of(m, &path->ops[i]);
+            twice |= once & variables;
+            once |= variables;
+            written |= path->ops[i].data ? variables : 0;
+        }
+    }
+    return twice & written;
+}
+
+/* Tries `all` the accesses that are ready, or else just one that is not contended: nothing can tell
+ * when that performed, so it stands for every other order. */
+static bool try_accesses(machine *m, fingerprint print, uint64_t contended, bool all) {
+    for (size_t t = 0; t < m->test->thread_count; t++) {
+        const litmus_path *path = m->paths[t];
+        CW_EACH_BIT (i, (path->loads | path->stores) & ~m->done[t]) {
+            litmus_op *op = &path->ops[i];
+            if (!(op->needs & ~m->done[t]) && !m->stopped &&
+                (all || !(variables_of(m, op) & contended)) && !is_held(m, op) &&
+                try_access(m, op, print) && !all) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static void search(machine *m, fingerprint print) {
     if (m->move_count == m->access_count) {
         finish_run(m);
-    }
-    for (size_t t = 0; t < m->test->thread_count; t++) {
-        const litmus_path *path = m->paths[t];
-        CW_EACH_BIT (i, (path->loads | path->stores) & ~m->done[t]) {
-            litmus_op *op = &path->ops[i];
-            if (!(op->needs & ~m->done[t]) && !m->stopped && !is_held(m, op)) {
-                try_access(m, op, print);
-            }
-        }
+    } else if (m->bounds.witness_only || !try_accesses(m, print, find_contended(m), false)) {
+        try_accesses(m, print, 0, true);
     }
 }
 
@@ -393,11 +430,8 @@ static void combine(machine *m, const litmus_paths *paths, size_t thread, finger
 bool litmus_enumerate(litmus_outcome *outcome, const litmus_test *test, const cw_ordering *ordering,
                       litmus_bounds bounds, cw_arena *arena, cw_error *error) {
     *outcome = (litmus_outcome){.test = test, .arena = arena};
-    machine m = {.test = test,
-                 .ordering = ordering,
-                 .outcome = outcome,
-                 .error = error,
-                 .most_states = bounds.states};
+    machine m = {
+        .test = test, .ordering = ordering, .outcome = outcome, .error = error, .bounds = bounds};
     litmus_paths paths[LITMUS_MAX_THREADS];
     for (unsigned t = 0; t < test->thread_count; t++) {
         paths[t] = litmus_find_paths(outcome, t, ordering, bounds.unroll);

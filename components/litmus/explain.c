@@ -77,7 +77,7 @@ uint64_t litmus_needed_rules(const litmus_outcome *outcome, const cw_ordering *o
     return needed;
 }
 
-void litmus_print_obstacles(const litmus_outcome *outcome, const cw_ordering *ordering,
+static void print_obstacles(const litmus_outcome *outcome, const cw_ordering *ordering,
                             litmus_bounds bounds, FILE *out) {
     fprintf(out, "No order %s the condition",
             outcome->test->quantifier == LITMUS_FORALL ? "breaks" : "reaches");
@@ -101,5 +101,18 @@ void litmus_print_obstacles(const litmus_outcome *outcome, const cw_ordering *or
             single ? "any one of these rules" : "all these rules");
     CW_EACH_BIT (rule, single ? single : together) {
         fprintf(out, "  %s\n", ordering->hooks.rules[rule].name);
+    }
+}
+
+void litmus_explain(const litmus_outcome *outcome, const cw_ordering *ordering,
+                    litmus_bounds bounds, FILE *out) {
+    if (outcome->reached) {
+        litmus_outcome plain;
+        cw_error error;
+        bounds.witness_only = true;
+        litmus_enumerate(&plain, outcome->test, ordering, bounds, outcome->arena, &error);
+        litmus_print_witness(plain.reached ? &plain : outcome, out);
+    } else if (!outcome->incomplete) {
+        print_obstacles(outcome, ordering, bounds, out);
     }
 }

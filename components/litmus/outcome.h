@@ -62,6 +62,8 @@ void litmus_print(const litmus_outcome *outcome, FILE *out);
 typedef struct litmus_bounds {
     uint64_t unroll; /* times that a loop whose end depends on memory goes round again */
     uint64_t states; /* of the machine */
+    /* Stop at the witness, and take no short cuts to it, which would reorder more than it needs. */
+    bool witness_only;
 } litmus_bounds;
 
 /* Every final state that `ordering` allows. False for a test that turns out to be unsupported. */
@@ -71,9 +73,10 @@ bool litmus_enumerate(litmus_outcome *outcome, const litmus_test *test, const cw
 /* ---- explain.c ---- */
 
 void litmus_print_witness(const litmus_outcome *outcome, FILE *out);
-/* For a condition that no execution reaches: the rules that forbid it. */
-void litmus_print_obstacles(const litmus_outcome *outcome, const cw_ordering *ordering,
-                            litmus_bounds bounds, FILE *out);
+/* For an enumeration: an order that reaches the condition, or else the rules that forbid it. */
+void litmus_explain(const litmus_outcome *outcome, const cw_ordering *ordering,
+                    litmus_bounds bounds, FILE *out);
+
 /* Those of `rules` whose removal, one at a time, changes the test's states or may do so. */
 uint64_t litmus_needed_rules(const litmus_outcome *outcome, const cw_ordering *ordering,
                              litmus_bounds bounds, uint64_t rules);

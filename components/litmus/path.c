@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { LONGEST_PATH = 1024 }; /* in instructions; each makes at most two guesses */
+enum { MOST_WORK = 100000 };  /* the instructions on all the paths of a thread */
 
 typedef struct loop {
     uint64_t rounds;
@@ -19,6 +20,7 @@ typedef struct builder {
     const litmus_thread *thread;
     unsigned thread_index;
     uint64_t unroll;
+    size_t work;
     bool guesses[2 * LONGEST_PATH]; /* the first `fixed` come from the path before */
     size_t guess_count, fixed;
     loop *loops; /* by instruction */
@@ -316,13 +318,15 @@ static void order_op(builder *b, litmus_op *op) {
     for (size_t i = op->index; i--;) {
         const litmus_op *older = &b->path->ops[i];
         between |= b->fences[i + 1];
-        b->path->between[op->index * b->path->count + i] = between;
+
         cw_order_access access = {.op = &older->order};
         uint64_t rules = cw_order_holds(&plain, &access, &younger, between);
         b->outcome->applied |= rules | cw_order_withholds(&plain, &access, &younger, false);
         access.addressed = true;
         if (rules && b->ordering->hooks.refine) {
             op->held |= CW_BIT(i);
+            op->between = op->between ? op->between : CW_NEW(b->arena, uint64_t, op->index);
+            op->between[i] = between;
         } else if (cw_order_holds(&plain, &access, &younger, between)) {
             op->needs |= CW_BIT(i);
             op->behind |= CW_BIT(i);
@@ -335,7 +339,7 @@ static void order_op(builder *b, litmus_op *op) {
 static void finish_path(builder *b) {
     litmus_path *path = b->path;
     path->ops = cw_copy(b->arena, b->ops, path->count * sizeof *b->ops);
-    path->between = CW_NEW(b->arena, uint64_t, path->count * path->count);
+
     for (size_t i = 0; i < path->count; i++) {
         litmus_op *op = &path->ops[i];
         op->pair = b->pairs[i] ? &path->ops[b->pairs[i] - 1] : NULL;
@@ -365,6 +369,7 @@ static litmus_path *build_path(builder *b) {
                                   instr->line, b->thread_index, LITMUS_MAX_OPS - 2, LONGEST_PATH);
         } else {
             at = run(b, instr, at + 1);
+            b->work++;
         }
     }
     finish_path(b);
@@ -381,7 +386,7 @@ litmus_paths litmus_find_paths(litmus_outcome *outcome, unsigned thread,
                  .unroll = unroll};
     b.loops = CW_NEW(b.arena, loop, b.thread->code.count);
     litmus_paths paths = {0};
-    while (paths.count < LITMUS_MAX_PATHS) {
+    while (b.work < MOST_WORK) {
         litmus_path *path = build_path(&b);
         *CW_PUSH(b.arena, paths) = path;
         /* Count in binary: the last guess that was "no" becomes "yes", and later ones start over.
@@ -394,9 +399,9 @@ litmus_paths litmus_find_paths(litmus_outcome *outcome, unsigned thread,
         }
         b.guesses[b.fixed - 1] = true;
     }
-    outcome->incomplete = cw_format(b.arena,
-                                    "P%u has more than the bound of %d ways through its "
-                                    "branches",
-                                    thread, LITMUS_MAX_PATHS);
+    outcome->incomplete = cw_format(
+        b.arena,
+        "the ways through P%u's branches have more than the bound of %d instructions in all",
+        thread, MOST_WORK);
     return paths;
 }

@@ -5,7 +5,7 @@
 
 #include "outcome.h"
 
-enum { LITMUS_MAX_OPS = 64, LITMUS_MAX_PATHS = 4096 };
+enum { LITMUS_MAX_OPS = 64 };
 
 typedef enum litmus_form {
     LITMUS_GIVEN,    /* `value` never changes */
@@ -39,6 +39,7 @@ typedef struct litmus_op {
     const struct litmus_op *pair; /* of a paired store: its load */
     uint64_t needs;               /* what must have performed, by dataflow or by a rule */
     uint64_t held;                /* what else may hold it back, depending on addresses */
+    uint64_t *between;            /* for each of those, what the fences since then enable */
     uint64_t behind;              /* what its operands and its rules pass a taint on from */
     unsigned thread, index;
     const struct litmus_op *source; /* once a load has performed: its store, or NULL */
@@ -48,7 +49,7 @@ typedef struct litmus_path {
     litmus_op *ops;
     size_t count;
     uint64_t loads, stores, paired, others;
-    uint64_t *between; /* for operation i, `count` masks of the fences since each older one */
+
     CW_LIST(litmus_value *) computed;
     const litmus_value *registers[LITMUS_REGISTERS];
     bool picks;

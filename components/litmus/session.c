@@ -109,10 +109,8 @@ static bool compare(litmus_session *s, const litmus_outcome *outcome, cw_error *
 
 static void print_allowed(const litmus_session *s, const litmus_outcome *allowed) {
     litmus_print(allowed, s->out);
-    if (s->settings->explain && allowed->reached) {
-        litmus_print_witness(allowed, s->out);
-    } else if (s->settings->explain && !allowed->incomplete) {
-        litmus_print_obstacles(allowed, &s->ordering, s->settings->bounds, s->out);
+    if (s->settings->explain) {
+        litmus_explain(allowed, &s->ordering, s->settings->bounds, s->out);
     }
     fputc('\n', s->out);
 }
@@ -134,11 +132,9 @@ static void print_timed(const litmus_session *s, const litmus_outcome *seen,
     }
     if (s->settings->explain && seen->reached) {
         litmus_print_witness(seen, s->out);
-    } else if (s->settings->explain && allowed->reached) {
-        fputs("No run got there, though the rules allow it.\n", s->out);
-        litmus_print_witness(allowed, s->out);
-    } else if (s->settings->explain && !allowed->incomplete) {
-        litmus_print_obstacles(allowed, &s->ordering, s->settings->bounds, s->out);
+    } else if (s->settings->explain) {
+        fputs(allowed->reached ? "No run got there, though the rules allow it.\n" : "", s->out);
+        litmus_explain(allowed, &s->ordering, s->settings->bounds, s->out);
     }
     fputc('\n', s->out);
 }
