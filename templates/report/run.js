@@ -5,7 +5,7 @@ const GROUP_COLOURS = {retiring: PALETTE[2], speculation: PALETTE[3], frontend: 
 
 // Each part starts where the one before ends, so that the last ends at the run's CPI.
 function stackCard(stack) {
-    const parts = stack.parts.filter(part => part.cpi > 0);
+    const parts = stack.parts.filter(part => part.cpi >= 0.0005);
     let total = 0;
     const spans = parts.map(part => [total, total += part.cpi]);
     return card("cpi-stack", "CPI stack",
@@ -46,7 +46,7 @@ function costliestInstructions({instructions, code}) {
             last = Math.max(last, row[ENDED]);
         }
     }
-    return costs.sort((a, b) => b[3] - a[3]).slice(0, 20);
+    return costs.sort((a, b) => b[3] - a[3]).slice(0, 15);
 }
 
 function codeCards(hotspots, pipeline) {

@@ -39,11 +39,15 @@ class Timeline {
         pendingDrawings.push(() => this.open());
     }
 
-    // Cycles get the width at which the first screenful of instructions fits.
+    // Cycles get the width at which a typical screenful of instructions fits.
     open() {
         this.measure();
-        const shown = this.rows.slice(0, Math.ceil(this.height / this.rowHeight));
-        const cycles = Math.max(...shown.map(endOf)) - this.left + 2;
+        const screenful = Math.ceil(this.height / this.rowHeight), spans = [];
+        for (let i = 0; i < this.rows.length; i += Math.max(screenful, this.rows.length >> 7)) {
+            const shown = this.rows.slice(i, i + screenful);
+            spans.push(Math.max(...shown.map(endOf)) - startOf(shown[0]) + 2);
+        }
+        const cycles = spans.sort((a, b) => a - b)[Math.floor(0.7 * spans.length)];
         this.aspect = Math.min(1.25, Math.max(0.1, (this.width - this.gutter) / cycles / this.rowHeight));
         this.draw();
         new ResizeObserver(() => { this.measure(); this.draw(); }).observe(this.canvas);

@@ -1,7 +1,7 @@
 // The wiring diagram: components in columns along the flow of instructions and requests.
 
 const BOX = {width: 104, height: 46, column: 130, row: 56, margin: 6};
-const BACKWARD = /credit|room|flush|wakeup|response|branch|answer/;
+const FLOW = /^(in|allocate|request|lookup)$/;  // the inputs by which work enters a component
 
 // One link for each pair of wired components.
 function linkParts(parts, wires) {
@@ -13,31 +13,26 @@ function linkParts(parts, wires) {
             const key = JSON.stringify([wire.from, wire.to]);
             links.set(key, links.get(key) ?? {from, to, wires: [], back: true});
             links.get(key).wires.push(wire);
-            links.get(key).back &&= BACKWARD.test(wire.message);
         }
     }
     return [...links.values()];
 }
 
-// Orders the parts by their distance from a source, so that a link to a nearer one closes a loop.
-function breakLoops(parts, links) {
+// Chooses the links that place components. The rest are drawn only for a chosen component.
+function findFlow(links) {
     const reaches = (from, goal, seen = new Set()) => from === goal ||
         (!seen.has(from) && seen.add(from) && from.next.some(to => reaches(to, goal, seen)));
-    const order = new Set();
-    const sources = parts.filter(part => part.kind === "source");
-    for (const roots of [sources, ...parts.map(part => [part])]) {
-        const wave = new Set(roots.filter(part => !order.has(part)));
-        for (const part of wave) {
-            order.add(part);
-            for (const link of links.filter(it => it.from === part && !it.back)) {
-                link.back = reaches(link.to, part);
-                if (!link.back) {
-                    part.next.push(link.to);
-                    link.to.previous.push(part);
-                }
-                if (!order.has(link.to)) {
-                    wave.add(link.to);
-                }
+    const tests = [
+        link => link.wires.some(wire => FLOW.test(wire.input)),
+        link => !link.to.next.length && link.wires.some(wire => wire.input === "complete"),
+        link => !link.to.previous.length && link.to.kind !== "source",
+    ];
+    for (const test of tests) {
+        for (const link of links) {
+            if (link.back && test(link) && !reaches(link.to, link.from)) {
+                link.back = false;
+                link.from.next.push(link.to);
+                link.to.previous.push(link.from);
             }
         }
     }
@@ -94,7 +89,7 @@ function loadOf(part, result, pools) {
 }
 
 function drawPart(part, load, choose) {
-    const lines = [["name", shorten(part.name, 14)], ["load", shorten(load.text, 17)],
+    const lines = [["name", shorten(part.name, 20)], ["load", shorten(load.text, 17)],
                    ["stalls", load.stalled >= 0.0005 ? `stalls ${percent(load.stalled)}` : ""]]
         .filter(([, text]) => text);
     return part.node = shape("g",
@@ -106,7 +101,9 @@ function drawPart(part, load, choose) {
         shape("rect", {class: "occupancy", x: 1, y: 1, rx: 4, height: BOX.height - 2,
                        width: (BOX.width - 2) * Math.min(load.share, 1)}),
         lines.map(([name, text], i) => shape("text",
-            {class: name, x: BOX.width / 2, y: 27 + 13.5 * (i - (lines.length - 1) / 2)}, text)));
+            {class: name, x: BOX.width / 2, y: 27 + 13.5 * (i - (lines.length - 1) / 2),
+             ...(text.length > 13 && {textLength: BOX.width - 8, lengthAdjust: "spacingAndGlyphs"})},
+            text)));
 }
 
 function partDetails(part, design, result) {
@@ -133,7 +130,7 @@ function wiringCard(design, result, core, pools) {
         return null;
     }
     const links = linkParts(parts, design.wires);
-    breakLoops(parts, links);
+    findFlow(links);
     const {width, height} = placeParts(parts);
     const details = element("div", {id: "details"});
     const choose = part => () => {
@@ -151,5 +148,5 @@ function wiringCard(design, result, core, pools) {
         parts.map(part => drawPart(part, loadOf(part, result, pools), choose(part))));
     return card("wiring", "Wiring", element("div", {style: "overflow-x: auto"}, picture),
         note("Shading is mean occupancy; stalls are the share of cycles in which a full component " +
-             "held up dispatch. Click one for its counters and its backward wires."), details);
+             "held up dispatch. Click one for its counters and its other wires."), details);
 }
