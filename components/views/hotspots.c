@@ -124,22 +124,26 @@ static const char *function_of(const hotspots *self, uint64_t pc, char page[stat
 static spot_list top_functions(const hotspots *self) {
     cw_arena *arena = self->base.arena;
     cw_map places = {0};
-    spot_list list = {0};
+    CW_LIST(spot *) sums = {0};
     for (size_t i = 0; i < self->spots.count; i++) {
         const spot *each = self->spots.at[i];
         char page[32];
         const char *name = function_of(self, each->pc, page);
         void **place = cw_map_put(arena, &places, name, strlen(name));
         if (!*place) {
-            *CW_PUSH(arena, list) = (spot){each->pc, .name = cw_strdup(arena, name)};
-            *place = cw_copy(arena, &list.count, sizeof list.count);
+            spot first = {each->pc, .name = cw_strdup(arena, name)};
+            *place = *CW_PUSH(arena, sums) = cw_copy(arena, &first, sizeof first);
         }
-        spot *sum = &list.at[*(size_t *)*place - 1];
+        spot *sum = *place;
         sum->executed += each->executed;
         sum->cycles += each->cycles;
         sum->mispredictions += each->mispredictions;
         sum->misses += each->misses;
         sum->weight = sum->cycles ? sum->cycles : sum->mispredictions;
+    }
+    spot_list list = {0};
+    for (size_t i = 0; i < sums.count; i++) {
+        *CW_PUSH(arena, list) = *sums.at[i];
     }
     return heaviest(self, list);
 }

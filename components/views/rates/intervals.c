@@ -29,7 +29,7 @@ static uint64_t *add_row(intervals *self) {
     for (size_t i = 0; i < self->columns; i++) {
         (void)CW_PUSH(self->base.arena, self->totals);
     }
-    return row_at(self, row_count(self));
+    return self->totals.at + self->totals.count - self->columns;
 }
 
 static void read_row(intervals *self) {
