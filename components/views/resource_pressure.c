@@ -66,17 +66,15 @@ static void clear(void *state) {
     self->warm_instructions = self->base.core->retired;
 }
 
-static uint64_t greatest_divisor(uint64_t a, uint64_t b) {
-    return b ? greatest_divisor(b, a % b) : a;
-}
-
 /* An empty row. Spread evenly, cycles are whole numbers of one part in `scale`. */
 static usage blank_usage(const pressure *self) {
     const cw_core *core = self->base.core;
     usage blank = {.scale = 1};
     for (size_t unit = 0; self->spread && unit < core->unit_count; unit++) {
         uint64_t instances = CW_MAX(cw_count_bits(core->units[unit].instances), 1);
-        blank.scale *= instances / greatest_divisor(blank.scale, instances);
+        for (uint64_t step = blank.scale; blank.scale % instances;) {
+            blank.scale += step;
+        }
     }
     if (self->spread) {
         blank.executions = 1;
