@@ -71,7 +71,8 @@ static bool run_region(cli_context *cli, const settings *s, const cw_design *des
     cw_model *model =
         cw_model_new(design, input, region, json_array_get(s->rankings, region), &cli->error);
     cli_outcome outcome = model ? cli_simulate(model) : CLI_FAILED;
-    if (outcome != CLI_FAILED) {
+    /* A program that crashed or exited with an error has still been simulated. */
+    if (outcome != CLI_FAILED || (model && cw_model_drained(model))) {
         give_results(cli, s, model, region, outcome == CLI_PARTIAL);
     }
     cw_model_free(model);

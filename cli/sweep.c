@@ -148,7 +148,7 @@ static bool run_sweep(cli_context *cli, settings *s) {
         return false;
     }
     bool good = (!all->folder || slurm_recover(all)) && prepare(all) && run_pending(cli, s) &&
-                write_results(cli, s);
+                (all->failure_count == study_run_count(all) || write_results(cli, s));
     bool unfinished = !good || all->failure_count;
     bool kept = unfinished && all->folder && (all->journal.entries.count || all->submitted);
     if (all->folder && !kept) {

@@ -100,6 +100,13 @@ def test_an_imported_core_runs_like_its_source():
     assert run("zen.ini", "loop.s") == run("llvm:znver3", "loop.s")
 
 
+@needs_llvm
+@needs("qemu-x86_64")
+def test_a_failing_program_still_has_results():
+    done = corewire("run", "medium", "--json", "--", "/bin/false", status=1)
+    assert json.loads(done.stdout)["instructions"] > 1000 and "status 1" in done.stderr
+
+
 def test_a_full_disk_is_an_error_and_a_closed_pipe_is_silent():
     command = [BUILD / "corewire", "run", "core.ini", "loop.ops"]
     with open("/dev/full", "w") as full:
