@@ -30,6 +30,7 @@ typedef struct scoreboard {
     cw_reg *wholes;
     cw_cycle *ready; /* by register */
     uint64_t next, arrived, asked;
+    const facts **queue; /* of those from `next` to `arrived`, by ring index */
     cw_timer turn;
     cw_cycle idle_since; /* the cycle after the last issue */
     cw_cycle fetch_at;   /* the end of the last branch's penalty */
@@ -120,7 +121,8 @@ static unsigned send_access(scoreboard *self, const cw_record *record, bool load
     return slot;
 }
 
-static void access_memory(scoreboard *self, const cw_record *record, const cw_operands *operands) {
+__attribute__((noinline)) static void access_memory(scoreboard *self, const cw_record *record,
+                                                    const cw_operands *operands) {
     if (record->load_size[0]) {
         unsigned slot = send_access(self, record, true);
         for (const cw_operand *write = operands->writes; write != operands->end; write++) {
@@ -177,10 +179,12 @@ static cw_cycle earliest(scoreboard *self, const cw_desc *desc, const facts *of,
     if (operands > now || self->fetch_at > now) {
         return CW_MAX(operands, self->fetch_at);
     }
-    uint64_t busy = cw_units_busy(&self->units, of->plan);
+    const cw_units *units = &self->units;
+    bool idle = !(units->brief | units->lasting | units->booked | units->reserved);
+    uint64_t busy = idle ? 0 : cw_units_busy(units, of->plan);
     if (busy) {
         self->busy_units = busy;
-        return CW_MAX(cw_units_next_change(&self->units), now + 1);
+        return CW_MAX(cw_units_next_change(units), now + 1);
     }
     if (self->commit_width && write_back_of(self, desc, now)->count >= self->commit_width) {
         return now + 1;
@@ -205,7 +209,8 @@ static const cw_dep *last_operand(const scoreboard *self, const cw_instr *instr,
 }
 
 /* Each cycle without an issue has one cause: a branch's penalty first, then an operand. */
-static void charge_stalls(scoreboard *self, const cw_instr *instr, cw_cycle now) {
+__attribute__((noinline)) static void charge_stalls(scoreboard *self, const cw_instr *instr,
+                                                    cw_cycle now) {
     cw_cycle since = self->idle_since;
     cw_cycle fetched = CW_MAX(self->fetch_at, since);
     cw_cycle ready = CW_MAX(self->operands_at, fetched);
@@ -263,7 +268,7 @@ static void issue(scoreboard *self, const cw_instr *instr, const facts *of, cw_c
     }
 }
 
-static void ask_for_more(scoreboard *self) {
+static inline void ask_for_more(scoreboard *self) {
     if (self->asked - self->next < self->width + BUFFERED / 2) {
         self->asked += self->width + BUFFERED;
         cw_send(&self->room, cw_msg_of(BASE(self)->core, self->width + BUFFERED));
@@ -280,7 +285,7 @@ static void take_turn(void *state) {
     cw_units_advance(&self->units, now);
     for (; self->next < end; self->next++) {
         const cw_instr *instr = cw_instr_at(core, self->next);
-        const facts *of = cw_note(BASE(self), instr->desc);
+        const facts *of = self->queue[self->next & core->ring_mask];
         cw_cycle when = earliest(self, instr->desc, of, now);
         if (when > now) {
             again = when;
@@ -307,6 +312,11 @@ static void on_instructions(void *state, cw_msg msg) {
     if (self->next == self->arrived) {
         cw_wake_at(&self->turn,
                    CW_MAX(cw_soonest(BASE(self)->kernel, CW_DISPATCH), self->idle_since));
+    }
+    /* A large program's descriptions miss the host's caches, and here the misses overlap. */
+    CW_EACH_INSTR (instr, msg) {
+        self->queue[instr->index] = cw_note(BASE(self), instr->desc);
+        __builtin_prefetch(self->queue[instr->index]);
     }
     self->arrived += msg.value;
 }
@@ -338,6 +348,7 @@ static void start(void *state) {
     cw_component *base = BASE(self);
     size_t registers = base->core->isa ? base->core->isa->register_count : 1;
     self->ready = CW_NEW(base->arena, cw_cycle, registers);
+    self->queue = CW_NEW(base->arena, const facts *, base->core->ring_size);
     self->writers = CW_NEW(base->arena, struct writer, registers);
     self->write_backs =
         CW_NEW(base->arena, struct write_back, self->commit_width ? WRITE_BACKS : 1);
