@@ -144,3 +144,31 @@ def test_views_from_a_plug_in_take_their_places(installed):
              "Timeline view:", "Longest wait between issues: 2"]
     places = [text.index(mark) for mark in marks]
     assert places == sorted(places)
+
+
+FLUSHER = """#include <corewire/events.h>
+typedef struct flusher { cw_component base; cw_out flush; uint64_t seed; } flusher;
+static void on_completed(void *state, cw_msg msg) {
+    flusher *self = state;
+    if (cw_random(&self->seed) % 7 == 0) {
+        cw_send(&self->flush, cw_msg_of(cw_msg_instr(msg, 0), 1));
+    }
+}
+static const cw_port ports[] = {CW_IN(completed, cw_instr_msg, on_completed, .flags = CW_TAP),
+                                CW_OUT(flusher, flush, cw_flush_msg)};
+CW_TYPE(flusher, flusher, .kind = "test", CW_PORTS(ports));
+CW_PLUGIN(&cw_type_flusher);
+"""
+
+
+def test_views_forget_what_is_flushed(installed):
+    plugin = build_plugin(write("flusher.c", FLUSHER), installed)
+    listing = write("a.ops", "load r1 <- [r1]\nint_alu r2 <- r1\nstore [] <- r2\nint_div r3 <- r2\n")
+    result = run(small_core("out-of-order"), listing, "--iterations", 200, "--view", EVERY_VIEW,
+                 "--set", f"flusher.plugin={plugin}", "--set", "rob.size=16", "--set", "lsu.noalias=no")
+    views = result["views"]
+    assert result["stats"]["dispatch.flushes"] > 50
+    assert [row["Executions"] for row in views["why"]["Instructions"]] == [200] * 4
+    assert views["retire_stats"]["Maximum"] == 16
+    assert views["register_stats"]["Maximum"] == 12 and views["register_stats"]["Mappings"] > 600
+    assert 0 < views["bottleneck"]["PressureIncreaseCycles"] <= result["cycles"]
