@@ -89,12 +89,12 @@ static void fetch(classic_fetch *self, const cw_instr *instr) {
     self->next++;
     self->next_room--;
     cw_send(&self->out, cw_just(BASE(self)->core, instr));
-    ask_for_more(self);
 }
 
 static void take_turn(void *state) {
     classic_fetch *self = state;
     cw_cycle now = cw_now(BASE(self));
+    ask_for_more(self);
     if (!self->next_room || self->next == self->arrived) {
         return;
     }
@@ -144,6 +144,15 @@ static void on_suspend(void *state, cw_msg msg) {
     self->free_at = CW_MAX(self->free_at, cw_soonest(BASE(self)->kernel, CW_FETCH)) + msg.value;
 }
 
+static void on_flushed(void *state, cw_msg msg) {
+    classic_fetch *self = state;
+    self->next = self->arrived = self->asked = ((const cw_flush *)msg.data)->first;
+    self->next_room = self->suspended = 0;
+    self->slots_left = self->bubbles_left = 0;
+    self->resolved_at = cw_now(BASE(self)) + 1;
+    cw_wake_at(&self->turn, self->resolved_at);
+}
+
 static bool is_share(classic_fetch *self, const char *key, double value) {
     return (value >= 0 && value <= 1) ||
            cw_refuse(BASE(self), key, "%s is %g; give a share from 0 to 1", key, value);
@@ -191,6 +200,8 @@ static const cw_port ports[] = {
           .help = "that branch, resolved; its successor is fetched in the next cycle"),
     CW_IN(suspend, cw_count_msg, on_suspend, .flags = CW_LATCHED | CW_OPTIONAL | CW_MANY,
           .help = "cycles for which data takes the path to memory"),
+    CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_LATCHED | CW_OPTIONAL,
+          .help = "starts again"),
     CW_OUT(classic_fetch, delayed, cw_delay_msg, .flags = CW_OPTIONAL,
            .help = "cycles for which it was suspended"),
     CW_CLASSIC_BRANCH_PORTS,

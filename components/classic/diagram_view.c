@@ -16,6 +16,7 @@ typedef struct forward {
 
 typedef struct row {
     const cw_desc *desc;
+    uint64_t tag;
     cw_lost lost;
     cw_cycle fetch, decode, execute, executed; /* when it enters each, and leaves the last */
     CW_LIST(forward) forwards;
@@ -113,10 +114,12 @@ static void trace_operands(diagram *self, row *reader) {
     }
 }
 
-static void add_row(diagram *self, const cw_desc *desc, cw_lost lost) {
+static void add_row(diagram *self, const cw_instr *instr, cw_lost lost) {
+    const cw_desc *desc = instr->desc;
     row *added = CW_PUSH(self->view.base.arena, self->rows);
     const row *before = self->rows.count > 1 ? added - 1 : NULL;
-    *added = (row){.desc = desc, .lost = lost, .execute = cw_now(&self->view.base) + LEAD};
+    *added = (row){
+        .desc = desc, .tag = instr->tag, .lost = lost, .execute = cw_now(&self->view.base) + LEAD};
     added->executed = added->execute + CW_MAX(desc->latency, 1);
     added->decode = added->execute - lost.raw - lost.structural - self->decodes;
     added->fetch = added->decode - 1;
@@ -133,7 +136,19 @@ static void on_dispatched(void *state, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
         cw_lost lost = cw_lost_before(&self->view, instr);
         if (self->seen++ >= self->first && self->rows.count < self->instructions) {
-            add_row(self, instr->desc, lost);
+            add_row(self, instr, lost);
+        }
+    }
+}
+
+/* How long a load takes is known only now, if the core has a real memory. */
+static void on_completed(void *state, cw_msg msg) {
+    diagram *self = state;
+    CW_EACH_INSTR (instr, msg) {
+        bool shown = instr->desc->flags & CW_DEFERRED && self->rows.count &&
+                     instr->tag <= self->rows.at[self->rows.count - 1].tag;
+        for (row *of = self->rows.at; shown && of < self->rows.at + self->rows.count; of++) {
+            of->executed = of->tag == instr->tag ? cw_now(&self->view.base) + LEAD : of->executed;
         }
     }
 }
@@ -156,7 +171,8 @@ static const char *stage_at(const diagram *self, const row *of, cw_cycle cycle) 
         return self->back.at[cycle - of->executed];
     }
     if (cycle >= of->execute) {
-        bool loading = cycle > of->execute && cycle < of->execute + of->desc->load_latency;
+        bool loading = cycle > of->execute && (of->desc->flags & CW_DEFERRED ||
+                                               cycle < of->execute + of->desc->load_latency);
         return loading && !self->wired ? "MEM" : "EX";
     }
     return cycle == of->fetch ? "IF" : cycle == of->decode && self->decodes ? "ID" : "--";
@@ -273,7 +289,11 @@ static const cw_param params[] = {
     CW_UINT(diagram, cycles, .init = 40, .min = 1, .max = 9999, .help = "the most columns"),
 };
 
-static const cw_port ports[] = {CW_LOSS_PORTS(on_dispatched)};
+static const cw_port ports[] = {
+    CW_LOSS_PORTS(on_dispatched),
+    CW_IN(completed, cw_instr_msg, on_completed, .flags = CW_TAP,
+          .help = "for loads that wait for memory"),
+};
 
 CW_TYPE(diagram, diagram, .kind = "view", CW_PARAMS(params), CW_PORTS(ports), .start = start,
         .clear = clear, .report = report, .json = json,

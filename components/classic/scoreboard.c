@@ -177,7 +177,7 @@ static cw_cycle earliest(scoreboard *self, const cw_desc *desc, const facts *of,
     cw_cycle operands = operands_ready(self, &of->operands);
     self->operands_at = operands;
     if (operands > now || self->fetch_at > now) {
-        return CW_MAX(operands, self->fetch_at);
+        return self->fetch_at > now ? self->fetch_at : operands;
     }
     const cw_units *units = &self->units;
     bool idle = !(units->brief | units->lasting | units->booked | units->reserved);
@@ -200,12 +200,27 @@ static const cw_dep *last_operand(const scoreboard *self, const cw_instr *instr,
         *dep = (cw_dep){.producer = cw_instr_at(BASE(self)->core, writer.seq),
                         .write = writer.write,
                         .operand = read->index};
-        if (self->ready[read->reg] - (cw_cycle)read->cycles == self->operands_at &&
-            dep->producer->seq == writer.seq) {
+        cw_cycle ready = self->ready[read->reg];
+        if ((ready >= AWAITED || ready - (cw_cycle)read->cycles == self->operands_at) &&
+            dep->producer->seq == writer.seq && writer.write < dep->producer->desc->write_count) {
             return dep;
         }
     }
     return NULL;
+}
+
+/* Views hear of a stall as it begins, and of its length once it is over. */
+__attribute__((noinline)) static void announce_stall(scoreboard *self, const cw_instr *instr,
+                                                     cw_cycle now) {
+    cw_dep dep;
+    bool raw = self->operands_at > now;
+    cw_stall stall = {instr,
+                      now,
+                      0,
+                      1U << (raw ? CW_CAUSE_OPERAND : CW_CAUSE_UNIT),
+                      .dep = raw ? last_operand(self, instr, &dep) : NULL,
+                      .units = self->busy_units};
+    cw_send(&self->stalled, cw_msg_of(&stall, 0));
 }
 
 /* Each cycle without an issue has one cause: a branch's penalty first, then an operand. */
@@ -288,6 +303,9 @@ static void take_turn(void *state) {
         const facts *of = self->queue[self->next & core->ring_mask];
         cw_cycle when = earliest(self, instr->desc, of, now);
         if (when > now) {
+            if (self->watched && self->fetch_at <= now) {
+                announce_stall(self, instr, now);
+            }
             again = when;
             break;
         }

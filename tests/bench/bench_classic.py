@@ -11,7 +11,7 @@ from pathlib import Path
 from measure import COREWIRE, TOP, measure, table
 from workloads import programs
 
-INSTRUCTIONS = 5_000_000
+INSTRUCTIONS = 10_000_000
 PEER = "llvm-mca-22"
 IN_ORDER_LOOP = """
 ldr w9, [x0], #4

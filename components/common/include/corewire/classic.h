@@ -14,7 +14,7 @@ cw_handler cw_on_prediction;
 /* Any mix of predictors can be wired to these. A BTB alone predicts taken where it has a target. */
 #define CW_CLASSIC_BRANCH_PORTS                                                                    \
     CW_BRANCH_OUT(lookup, CW_AT_ONCE | CW_OPTIONAL, "each branch, for the predictors"),            \
-        CW_BRANCH_OUT(squash, CW_AT_ONCE | CW_OPTIONAL, "never sends, as nothing is flushed"),     \
+        CW_BRANCH_OUT(squash, CW_AT_ONCE | CW_OPTIONAL, "never sends, as they train at once"),     \
         CW_BRANCH_OUT(branches, CW_OPTIONAL, "each branch with its outcome, to train on"),         \
         CW_IN(prediction, cw_answer_msg, cw_on_prediction,                                         \
               .flags = CW_ANSWER_FLAGS | CW_OPTIONAL | CW_MANY,                                    \
