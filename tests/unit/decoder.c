@@ -170,7 +170,7 @@ TEST(riscv_tells_calls_from_jumps) {
                                      {"ef004000", "branch call: ra <-"},
                                      {"6f004000", "branch jump: <-"},
                                      {"0f001003", "fence fence.rw.w: <-"},
-                                     {"af27d704", "atomic+L+S+atomic+aq: *a5 <- a3 @a4"},
+                                     {"af270704", "atomic+L+S+atomic+aq: *a5 <- @a4"},
                                      {NULL}};
     decode_on("predictor-only", (trial){"riscv64", samples}, NULL);
 }

@@ -24,7 +24,7 @@ typedef struct cw_llvm_operand {
     int tied_to;                      /* the definition that shares its register, or -1 */
 } cw_llvm_operand;
 
-enum { CW_LLVM_MAX_OPERANDS = 64 };
+enum { CW_LLVM_MAX_OPERANDS = 64, CW_LLVM_MAX_INSTRUCTIONS = 2000000 };
 
 typedef struct cw_llvm_facts {
     unsigned opcode;

@@ -103,12 +103,16 @@ static bool on_problem(void *state, const char *message, const char *source, cw_
     if (self->failed || (source && source == self->last_refused)) {
         return !self->failed;
     }
+    if (!source) {
+        self->failed = !cw_fail(self->error, (cw_where){where.file, 0}, "%s", message);
+        return false;
+    }
     self->last_refused = source;
-    const char *text = custom_text(&self->target, source ? source : "");
+    const char *text = custom_text(&self->target, source);
     cw_llvm_facts facts = {.name = llvm_mnemonic(self->input->arena, text)};
     if (cw_timing_operands(self->input->core->tables, facts.name)) {
         add_statement(self, &facts, source, where)->printed = text;
-    } else if (self->skip_unsupported & SKIP_UNPARSED && source) {
+    } else if (self->skip_unsupported & SKIP_UNPARSED) {
         fprintf(stderr, "%s:%u: warning: %s; the line is skipped\n", where.file, where.line,
                 message);
     } else {

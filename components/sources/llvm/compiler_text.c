@@ -1,6 +1,9 @@
 /* Reads an assembly file, and mends in place what compilers write but LLVM's parser refuses. */
 #include "assembly.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+
 typedef struct filter {
     FILE *file;
     char last;
@@ -69,6 +72,23 @@ static void mend_riscv_versions(char *text) {
     }
 }
 
+/* LLVM would build the whole repeated text before any of it could be counted. */
+static bool check_repeats(const cw_text *text, cw_error *error) {
+    static const char directive[] = ".rept";
+    for (const char *at = text->next; (at = strstr(at, directive)); at++) {
+        const char *count = at + strlen(directive) + strspn(at + strlen(directive), " \t");
+        if (isdigit((unsigned char)*count) && strtoull(count, NULL, 0) > CW_LLVM_MAX_INSTRUCTIONS) {
+            cw_where where = {text->where.file, 1};
+            for (const char *before = text->next; before < at; before++) {
+                where.line += *before == '\n';
+            }
+            return cw_fail(error, where, "more than %d repeats; use --iterations for a long run",
+                           CW_LLVM_MAX_INSTRUCTIONS);
+        }
+    }
+    return true;
+}
+
 bool compiler_text_read(cw_input *input, cw_text *text, cw_error *error) {
     filter state = {.file = input->file, .last = ' '};
     FILE *filtered = fopencookie(&state, "r", (cookie_io_functions_t){.read = read_filtered});
@@ -78,7 +98,7 @@ bool compiler_text_read(cw_input *input, cw_text *text, cw_error *error) {
     bool read = cw_text_drain(text, input->arena, filtered, input->name, input->head,
                               input->head_size, error);
     fclose(filtered);
-    return read;
+    return read && check_repeats(text, error);
 }
 
 void compiler_text_mend(const llvm_target *target, cw_text *text, bool intel) {

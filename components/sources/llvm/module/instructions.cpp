@@ -38,6 +38,10 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
 
     void emitInstruction(const MCInst &instr, const MCSubtargetInfo &) override {
         const char *source = instr.getLoc().getPointer();
+        if (++instructions_ > CW_LLVM_MAX_INSTRUCTIONS) { // nothing else stops the parser
+            report_fatal_error("more than " + Twine(CW_LLVM_MAX_INSTRUCTIONS) +
+                               " instructions; split the file, or repeat less");
+        }
         if (!stopped_) {
             pass_comments(source);
             auto *copy = new (llvm_->parsed.Allocate()) cw_llvm_instr{instr};
@@ -140,6 +144,7 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
     cw_where where_;
     SmallVector<StringRef> comments_;
     DenseSet<const char *> heard_;
+    size_t instructions_ = 0;
     bool stopped_ = false;
 };
 
