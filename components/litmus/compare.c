@@ -1,6 +1,8 @@
 #include "compare.h"
 #include "buffer.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +24,8 @@ static void sort_words(cw_words *words) {
     words->count = kept;
 }
 
-/* Older logs write x=1 where newer ones write [x]=1, and order their items differently. */
+/* Older logs write x=1 where newer ones write [x]=1, and order their items differently. Either may
+ * be in hexadecimal. */
 static void add_state(litmus_answer *answer, const char *line, cw_arena *arena) {
     cw_words items = cw_split(arena, line, ";");
     size_t length = 1;
@@ -30,6 +33,12 @@ static void add_state(litmus_answer *answer, const char *line, cw_arena *arena) 
         int name = (int)strcspn(items.at[i], "=:[");
         if (items.at[i][name] == '=') {
             items.at[i] = cw_format(arena, "[%.*s]%s", name, items.at[i], items.at[i] + name);
+        }
+        const char *hex = strstr(items.at[i], "=0x");
+        uint64_t value = 0;
+        if (hex && cw_parse_uint(hex + 1, &value)) {
+            items.at[i] =
+                cw_format(arena, "%.*s=%" PRIu64, (int)(hex - items.at[i]), items.at[i], value);
         }
         length += strlen(items.at[i]) + 2;
     }
@@ -69,6 +78,13 @@ bool litmus_is_log(const cw_text *text) {
     return false;
 }
 
+static bool is_plain(const char *line) {
+    while (isprint((unsigned char)*line) || *line == '\t') {
+        line++;
+    }
+    return !*line;
+}
+
 /* Reads the states that follow "States N" or "Histogram (N states)". */
 static bool read_states(litmus_answer *answer, const char *heading, cw_text *text, cw_arena *arena,
                         cw_error *error) {
@@ -83,6 +99,11 @@ static bool read_states(litmus_answer *answer, const char *heading, cw_text *tex
                            "%lu states should follow, but there are %lu; is the log "
                            "cut short?",
                            count, i);
+        }
+        if (!is_plain(line)) {
+            return cw_fail(error, text->where,
+                           "this state has a no-break space, a colour code or the like in it; use "
+                           "the log as the tool wrote it");
         }
         const char *mark = strchr(line, '>'); /* after a histogram's count */
         add_state(answer, mark ? mark + 1 : line, arena);

@@ -29,6 +29,7 @@ typedef struct machine {
     litmus_bounds bounds;
     bool stopped, failed;
 
+    size_t threads;
     litmus_path *paths[LITMUS_MAX_THREADS];
     uint64_t done[LITMUS_MAX_THREADS];
     const litmus_op *memory[LITMUS_MAX_VARIABLES + 1]; /* the last is for stray addresses */
@@ -160,7 +161,7 @@ static bool is_tainted(const machine *m, const litmus_op *op, uint64_t also) {
 
 /* Rule 4, as seen from a store of another thread. */
 static bool is_reserved(const machine *m, const litmus_op *store) {
-    for (size_t t = 0; t < m->test->thread_count; t++) {
+    for (size_t t = 0; t < m->threads; t++) {
         CW_EACH_BIT (i, t == store->thread ? 0 : m->paths[t]->paired & ~m->done[t]) {
             const litmus_op *load = m->paths[t]->ops[i].pair;
             if (performed(m, load) && load->address->value == store->address->value &&
@@ -370,7 +371,7 @@ static uint64_t find_contended(const machine *m) {
     uint64_t once = 0;
     uint64_t twice = 0;
     uint64_t written = 0;
-    for (size_t t = 0; t < m->test->thread_count; t++) {
+    for (size_t t = 0; t < m->threads; t++) {
         const litmus_path *path = m->paths[t];
         CW_EACH_BIT (i, (path->loads | path->stores) & ~m->done[t]) {
             uint64_t variables = variables_of(m, &path->ops[i]);
@@ -385,7 +386,7 @@ static uint64_t find_contended(const machine *m) {
 /* Tries `all` the accesses that are ready, or else just one that is not contended: nothing can tell
  * when that performed, so it stands for every other order. */
 static bool try_accesses(machine *m, fingerprint print, uint64_t contended, bool all) {
-    for (size_t t = 0; t < m->test->thread_count; t++) {
+    for (size_t t = 0; t < m->threads; t++) {
         const litmus_path *path = m->paths[t];
         CW_EACH_BIT (i, (path->loads | path->stores) & ~m->done[t]) {
             litmus_op *op = &path->ops[i];
@@ -409,7 +410,7 @@ static void search(machine *m, fingerprint print) {
 
 /* Searches every combination of the paths of the threads from `thread` on. */
 static void combine(machine *m, const litmus_paths *paths, size_t thread, fingerprint print) {
-    if (thread == m->test->thread_count) {
+    if (thread == m->threads) {
         if (is_new(m, print)) {
             search(m, print);
         }
@@ -430,8 +431,12 @@ static void combine(machine *m, const litmus_paths *paths, size_t thread, finger
 bool litmus_enumerate(litmus_outcome *outcome, const litmus_test *test, const cw_ordering *ordering,
                       litmus_bounds bounds, cw_arena *arena, cw_error *error) {
     *outcome = (litmus_outcome){.test = test, .arena = arena};
-    machine m = {
-        .test = test, .ordering = ordering, .outcome = outcome, .error = error, .bounds = bounds};
+    machine m = {.test = test,
+                 .threads = test->thread_count,
+                 .ordering = ordering,
+                 .outcome = outcome,
+                 .error = error,
+                 .bounds = bounds};
     litmus_paths paths[LITMUS_MAX_THREADS];
     for (unsigned t = 0; t < test->thread_count; t++) {
         paths[t] = litmus_find_paths(outcome, t, ordering, bounds.unroll);

@@ -42,7 +42,7 @@ static void find_final_memory(referee *self, const litmus_test *test) {
                  write = write->old) {
                 depth++;
             }
-            if (variable < test->variable_count && depth > depths[variable]) {
+            if (event->write && variable < test->variable_count && depth > depths[variable]) {
                 depths[variable] = depth;
                 self->final.variables[variable] = litmus_stored(
                     test->variables[variable], event->instr->size, event->write->value);
