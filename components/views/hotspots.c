@@ -186,10 +186,16 @@ static void print_place(const hotspots *self, const spot *at, FILE *out) {
             *text ? "  " : "", text);
 }
 
-static void report(void *state, FILE *out) {
-    const hotspots *self = state;
+static void print_functions(const hotspots *self, FILE *out) {
     double cycles = (double)CW_MAX(cw_model_cycles(self->base.model), 1);
     spot_list list = top_functions(self);
+    if (list.count && !list.at->executed) { /* without a pipeline, only branches are heard of */
+        fprintf(out, "\nCostliest functions:\n%12s  Function\n", "Mispredicted");
+        for (const spot *at = list.at; at != list.at + list.count; at++) {
+            fprintf(out, "%12" PRIu64 "  %s\n", at->mispredictions, at->name);
+        }
+        return;
+    }
     fprintf(out, "\nCostliest functions:\n%12s %6s %13s %6s %12s %12s  Function\n", "Cycles",
             "Share", "Instructions", "IPC", "Mispredicted", "Load misses");
     for (const spot *at = list.at; at != list.at + list.count; at++) {
@@ -198,7 +204,12 @@ static void report(void *state, FILE *out) {
                 at->cycles ? (double)at->executed / (double)at->cycles : 0, at->mispredictions,
                 at->misses, at->name);
     }
-    list = top_instructions(self, true);
+}
+
+static void report(void *state, FILE *out) {
+    const hotspots *self = state;
+    print_functions(self, out);
+    spot_list list = top_instructions(self, true);
     if (list.count) {
         fprintf(out, "\nCostliest branches:\n%12s %13s %6s  Branch\n", "Mispredicted", "Executed",
                 "Rate");

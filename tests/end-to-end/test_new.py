@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import TOP, call, corewire, needs_llvm, run, write
 
-LOOP = "repeat 8\n load r1 <- [r2] addr=0x10000 stride=4096,4160\n int_alu r3 <- r1, r3\n store [r2] <- r3 addr=0x900\n int_alu r5 <- r5\n branch r3 loop\nend\njump\n"
+LOOP = "repeat 8\n load r1 <- [r2] addr=0x10000 stride=4096,4160\n int_alu r3 <- r1, r3\n store [r2] <- r5 addr=0x900000 stride=4096,4160\n int_alu r5 <- r5\n branch r3 loop\nend\njump\n"
 # For each kind, a counter that shows it at work.
 SIGNS = {
     "predictor": "predictor.predictions", "prefetcher": "l1d.prefetcher.triggers",
@@ -41,7 +41,7 @@ def test_a_new_ordering_rule_is_total_store_order():
     make("ordering-rule")
     loop = write("loop.ops", LOOP)
     assert run("probe.ini", loop)["cycles"] == run("big", loop, "--set", "lsu.rules=tso")["cycles"]
-    assert run("probe.ini", loop)["cycles"] != run("big", loop, "--set", "lsu.rules=sc")["cycles"]
+    assert run("probe.ini", loop)["cycles"] < run("big", loop, "--set", "lsu.rules=sc")["cycles"]
 
 
 @needs_llvm

@@ -117,6 +117,11 @@ def test_split_accesses_string_instructions_and_page_crossings(built, records):
         (at["buffer"] + i, at["buffer"] + 64 + i) for i in range(5)]
 
 
+def test_accesses_without_an_address_are_reported(built):
+    done = corewire("run", "big", "--qemu-cpu", "neoverse-n1", "--", built("zero.s", "aarch64"))
+    assert "no address for 2000 loads and stores" in done.stderr
+
+
 @pytest.mark.parametrize("isa", ISAS[:3])
 def test_dynamically_linked_programs_count_as_qemu_does(isa):
     native = isa == platform.machine()

@@ -33,9 +33,9 @@ def cbp(pc, kind, middle=b"", reads=(), writes=()):
     return struct.pack("<QB", pc, kind) + middle + bytes([len(reads), *reads, len(writes), *writes]) + bytes(values)
 
 
-def cbp_loop(passes):
+def cbp_loop(passes, steps_base=True):
     return b"".join(
-        cbp(0x1000, 1, struct.pack("<QBB", 0x8000 + 64 * i, 16, 1), [2], [33, 2]) + cbp(0x1004, 6, b"", [33], [34]) +
+        cbp(0x1000, 1, struct.pack("<QBB", 0x8000 + 64 * i, 16, steps_base), [2], [33, 2]) + cbp(0x1004, 6, b"", [33], [34]) +
         cbp(0x1008, 2, struct.pack("<QBBB", 0x9000, 8, 0, 0), [3, 34]) + cbp(0x100c, 3, b"\0", [64]) +
         cbp(0x1010, 4, struct.pack("<BQ", 1, 0x1000)) for i in range(passes))
 
@@ -59,7 +59,8 @@ def test_cbp_branches_and_accesses():
     stats = result["stats"]
     assert result["instructions"] == 1500
     assert (stats["fetch.branches"], stats["fetch.conditional"]) == (600, 300) and stats["l1d.load_misses"] >= 300
-    assert result["cycles"] < 300 * 60, "the stepped base must not wait for the data, which misses"
+    chase = run("big", saved(cbp_loop(300, steps_base=False)), "--set", "l1d.prefetcher=none")
+    assert result["cycles"] < chase["cycles"], "a stepped base does not wait for the data"
 
 
 @pytest.mark.parametrize("loop", [champsim_loop, cbp_loop])
@@ -94,6 +95,7 @@ BAD = {
     "cut bz2": (bz2.compress(champsim_loop(90))[:-20], "x", "bzip2 data is truncated"),
     "checksum": (with_wrong_checksum(gzip.compress(champsim_loop(900))), "x", "gzip data is damaged"),
     "empty": (b"", "x.champsimtrace.xz", "empty"),
+    "empty xz": (b"", "x.xz", "empty"),
     "empty gz": (gzip.compress(b""), "x", "empty"),
     "text": (gzip.compress(b"some words\n" * 99), "x", "not a trace"),
     "noise": (NOISE, "x", "not a trace"),

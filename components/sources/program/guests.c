@@ -36,6 +36,9 @@ static unsigned aarch64_traits(const uint8_t *bytes, size_t size) {
     if (word >> 26 == 0x25 || (word & 0xfeff0000) == 0xd63f0000) {
         return TRAIT_CALL;
     }
+    if ((word & ~31U) == 0xd50b7420) { /* dc zva */
+        return TRAIT_CLEARS;
+    }
     return (word & 0xffff0000) == 0xd65f0000 ? TRAIT_RETURN : 0;
 }
 

@@ -12,6 +12,7 @@ enum {
     TRAIT_DELAYED = 1 << 2,  /* a transfer with a delay slot */
     TRAIT_REPEATS = 1 << 3,  /* QEMU runs it once for each element, and once more to leave */
     TRAIT_RESTARTS = 1 << 4, /* QEMU may trap on it, and then run it again */
+    TRAIT_CLEARS = 1 << 5,   /* it zeroes a block of memory, though its description has no store */
 };
 
 typedef struct guest {

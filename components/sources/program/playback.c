@@ -18,18 +18,19 @@ typedef struct plan {
     step steps[];
 } plan;
 
-struct playback {
+typedef struct playback {
     selection part;
+    const guest *guest;
     cw_decoder *decoder;
     cw_core *core;
     cw_map descs; /* by encoding */
     bool started;
-    uint64_t played, blind;
-    const cw_desc *blind_example;
+    uint64_t played;
+    playback_tally *tally;
     /* The rest of a visit that the reader had no room for. */
     size_t spare_at, spare_end;
     cw_record spare[BLOCK_LIMIT];
-};
+} playback;
 
 static const cw_desc *describe(playback *self, const wire_instr *instr, cw_error *error) {
     void **known = cw_map_put(self->core->arena, &self->descs, instr->bytes, instr->size);
@@ -54,13 +55,15 @@ static void find_branch(plan *made, const code_path *of) {
     made->untaken = branch->desc->branch == CW_CONDITIONAL ? of->end + (owes_slot ? 4 : 0) : 1;
 }
 
-static void count_blind(playback *self, plan *made, size_t length) {
-    for (const step *each = made->steps; each != made->steps + length; each++) {
+static void count_blind(playback *self, plan *made, const code_path *of) {
+    for (size_t i = 0; i < of->length; i++) {
+        const step *each = &made->steps[i];
         const cw_desc *desc = each->desc;
-        if (desc->flags & (CW_LOAD | CW_STORE) && !each->sizes[0] && !each->sizes[FIRST_STORE] &&
-            !desc->fence) {
+        bool accesses = (desc->flags & (CW_LOAD | CW_STORE) && !desc->fence) ||
+                        path_traits(self->guest, of, i) & TRAIT_CLEARS;
+        if (accesses && !each->sizes[0] && !each->sizes[FIRST_STORE]) {
             made->blind++;
-            self->blind_example = desc;
+            snprintf(self->tally->example, sizeof self->tally->example, "%s", desc->mnemonic);
         }
     }
 }
@@ -78,7 +81,7 @@ static plan *make_plan(playback *self, const code_path *of, cw_error *error) {
         made->steps[access->instr].sizes[access->place] = access->size;
     }
     find_branch(made, of);
-    count_blind(self, made, of->length);
+    count_blind(self, made, of);
     return made;
 }
 
@@ -105,7 +108,7 @@ static inline bool expand(playback *self, const visit *seen, cw_record *records,
     bool taken = with->branches & (seen->next != with->untaken);
     records[with->branch].taken = taken;
     records[with->branch].target = seen->next & -(uint64_t)taken;
-    self->blind += with->blind;
+    self->tally->blind += with->blind;
     return true;
 }
 
@@ -146,24 +149,27 @@ static size_t read_records(void *state, cw_record *records, size_t room, cw_erro
         }
     }
     self->played += count;
+    self->tally->instructions += count;
     return error->status ? 0 : count;
 }
 
-playback *playback_start(selection part, cw_decoder *decoder, cw_core *core, cw_stream *stream) {
+void playback_start(selection part, const guest *of, cw_decoder *decoder, cw_core *core,
+                    cw_stream *stream, playback_tally *tally) {
     playback *self = CW_NEW(core->arena, playback, 1);
     self->part = part;
+    self->guest = of;
     self->decoder = decoder;
     self->core = core;
+    self->tally = tally;
     stream->read = read_records;
     stream->self = self;
-    return self;
 }
 
-void playback_warn(const playback *self, FILE *out) {
-    if (self->blind > 1000 && self->blind > self->played / 100) {
+void playback_warn(const playback_tally *tally, const char *name, FILE *out) {
+    if (tally->blind > 1000 && tally->blind > tally->instructions / 100) {
         fprintf(out,
                 "%s: warning: QEMU gave no address for %" PRIu64 " loads and stores, such as '%s'; "
                 "they are timed as hits\n",
-                self->core->input->name, self->blind, self->blind_example->text);
+                name, tally->blind, tally->example);
     }
 }

@@ -11,7 +11,7 @@ typedef struct program {
     const guest *guest;
     cw_decoder *decoder;
     symbol_table symbols;
-    const playback *playback;
+    playback_tally tally;
 
     launch launch;
     emulator *emulator;
@@ -55,7 +55,7 @@ static selection narrow(program *self, selection part, cw_arena *arena) {
 
 static void play(program *self, selection part, cw_core *core, cw_stream *stream) {
     part = narrow(self, part, core->arena);
-    self->playback = playback_start(part, self->decoder, core, stream);
+    playback_start(part, self->guest, self->decoder, core, stream, &self->tally);
     stream->skipped = self->input->request.skip;
     stream->total = part.limit < UINT64_MAX / 2 ? part.limit : 0;
 }
@@ -68,10 +68,8 @@ static const char *find_symbol(void *state, uint64_t pc, uint64_t *offset) {
 
 static bool finish(void *state, cw_error *error) {
     program *self = state;
-    if (self->playback) {
-        playback_warn(self->playback, stderr);
-        self->playback = NULL;
-    }
+    playback_warn(&self->tally, self->input->name, stderr);
+    self->tally = (playback_tally){0};
     emulator_stop(self->emulator);
     return !self->ended || emulator_succeeded(self->emulator, error);
 }

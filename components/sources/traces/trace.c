@@ -31,14 +31,20 @@ static const cw_trace_hooks *reader_hooks(const cw_type *type) {
     return type->kind && strcmp(type->kind, "trace_reader") == 0 ? type->hooks : NULL;
 }
 
+static bool is_packing(const char *suffix) {
+    static const char *const packings[] = {".gz", ".xz", ".bz2", ".zst"};
+    bool found = false;
+    for (size_t i = 0; suffix && i < CW_COUNT(packings); i++) {
+        found |= strcasecmp(suffix, packings[i]) == 0;
+    }
+    return found;
+}
+
 static bool has_suffix(const char *name, const char *suffix) {
-    static const char *const packings[] = {"", ".gz", ".xz", ".bz2", ".zst"};
     for (const char *at = suffix ? strcasestr(name, suffix) : NULL; at;
          at = strcasestr(at + 1, suffix)) {
-        for (size_t i = 0; i < CW_COUNT(packings); i++) {
-            if (strcasecmp(at + strlen(suffix), packings[i]) == 0) {
-                return true;
-            }
+        if (!at[strlen(suffix)] || is_packing(at + strlen(suffix))) {
+            return true;
         }
     }
     return false;
@@ -92,7 +98,7 @@ static int claims(const cw_input *input) {
     }
     /* No other input can say anything useful about a binary file, unless it is UTF-16 text. */
     bool binary = memchr(head, 0, input->head_size) && head[0] + head[1] != 0xff + 0xfe;
-    return fit ? 50 : binary ? 2 : 0;
+    return fit ? 50 : binary || is_packing(strrchr(input->name, '.')) ? 2 : 0;
 }
 
 /* Moves what is unread to the front of the buffer, and fills the rest. */

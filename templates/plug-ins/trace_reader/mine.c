@@ -40,8 +40,7 @@ static bool describe(char kind, uint64_t address, cw_trace_op *op, cw_record *re
 static size_t decode(void *self, const unsigned char *bytes, size_t size, cw_trace_op *op,
                      cw_record *record) {
     char line[256] = "", kind = 0;
-    const unsigned char *end = memchr(bytes, '\n', size);
-    size_t length = end ? (size_t)(end - bytes) + 1 : size;
+    size_t length = CW_MIN(strcspn((const char *)bytes, "\r\n") + 1, size);
     memcpy(line, bytes, CW_MIN(length, sizeof line - 1));
     const char *text = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     if (strchr("#\n", text[strspn(text, " \t\r")])) {

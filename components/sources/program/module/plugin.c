@@ -216,10 +216,18 @@ static void on_cpu(uint64_t id, unsigned cpu) {
 
 static void on_fork(void) { stop(STOP_FORK); }
 
-/* An exec that works never returns, so the mark stays. It also closes the bell. */
+static void *host_address(uint64_t address) {
+    return (void *)(uintptr_t)((address & self.wire->address_mask) + self.host_shift);
+}
+
+/* An exec that can work is stopped before it does. Should another work all the same, it never
+ * returns, so the mark stays; it also closes the bell. */
 static void on_call(uint64_t id, unsigned cpu, int64_t number, uint64_t argument) {
     (void)id, (void)cpu;
     self.argument = argument;
+    if (number == self.wire->calls.execve && access(host_address(argument), X_OK) == 0) {
+        stop(STOP_EXEC);
+    }
     if (number == self.wire->calls.execve || number == self.wire->calls.execveat) {
         self.wire->stop = STOP_EXEC;
     }
@@ -230,8 +238,7 @@ static void on_return(uint64_t id, unsigned cpu, int64_t number, int64_t result)
     /* QEMU's -seed does not reach getrandom, from which hash tables take their keys. */
     if (number == self.wire->calls.getrandom && self.wire->seed && result > 0 &&
         result < GETRANDOM_LIMIT) {
-        uint8_t *bytes =
-            (uint8_t *)(uintptr_t)((self.argument & self.wire->address_mask) + self.host_shift);
+        uint8_t *bytes = host_address(self.argument);
         for (int64_t i = 0; i < result; i++) {
             bytes[i] = (uint8_t)cw_random(&self.random);
         }
