@@ -19,10 +19,11 @@ typedef struct timeline {
     unsigned max_iterations, max_instructions, max_cycles, skip;
     cw_rows rows; /* of waits */
     CW_LIST(entry) entries;
-    uint64_t first, room; /* the instructions to follow */
-    uint64_t newest;      /* the last dispatched */
-    cw_cycle origin;      /* of the chart; CW_NEVER until its first event */
-    cw_cycle last;        /* its last column */
+    uint64_t first, room;  /* the instructions to follow */
+    uint64_t newest;       /* the last dispatched */
+    uint64_t undispatched; /* micro-ops of its instructions that have had no slot yet */
+    cw_cycle origin;       /* of the chart; CW_NEVER until its first event */
+    cw_cycle last;         /* its last column */
 } timeline;
 
 enum { LABEL_WIDTH = 10 };
@@ -66,6 +67,11 @@ static void on_dispatched(void *state, cw_msg msg) {
     timeline *self = state;
     note(self, msg, DISPATCHED);
     self->newest = cw_msg_instr(msg, msg.value - 1)->seq;
+    CW_EACH_INSTR (instr, msg) {
+        if (CW_UNLIKELY(instr->seq - self->first < self->room)) {
+            self->undispatched += instr->desc->uops;
+        }
+    }
 }
 
 static void on_ready(void *self, cw_msg msg) { note(self, msg, READY); }
@@ -76,7 +82,8 @@ static void on_retired(void *self, cw_msg msg) { note(self, msg, RETIRED); }
 /* An instruction that takes several cycles to dispatch keeps the chart open. */
 static void on_slots(void *state, cw_msg msg) {
     timeline *self = state;
-    if (CW_UNLIKELY(self->newest - self->first < self->room) && msg.value) {
+    if (CW_UNLIKELY(self->undispatched) && msg.value) {
+        self->undispatched -= CW_MIN(self->undispatched, msg.value);
         (void)column_now(self);
     }
 }

@@ -95,6 +95,7 @@ def test_regions_nest_and_overlap():
     ("# LLVM-MCA-BEGIN a\n# LLVM-MCA-BEGIN b\n# LLVM-MCA-END", "in.s:3: several regions"),
     ("# LLVM-MCA-LATECNY 3\nnop", "in.s:1: unknown LLVM-MCA comment 'LATECNY'; did you mean 'LATENCY'"),
     ("nop\n# LLVM-MCA-LATENCY fast", "in.s:2: LLVM-MCA-LATENCY cannot take 'fast'"),
+    ("", "in.s: it is empty"),
     ("label:\n.text", "no assembly instructions found"),
     ("nop\n.rept 9000000000\nnop\n.endr", "in.s:2: more than 2000000 repeats"),
     ('.include "absent.s"', "in.s:1: "),

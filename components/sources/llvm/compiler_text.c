@@ -98,6 +98,11 @@ bool compiler_text_read(cw_input *input, cw_text *text, cw_error *error) {
     bool read = cw_text_drain(text, input->arena, filtered, input->name, input->head,
                               input->head_size, error);
     fclose(filtered);
+    if (read && text->next == text->end) {
+        return cw_fail(
+            error, (cw_where){input->name, 0},
+            "it is empty: no assembly instructions found; check what should have written it");
+    }
     return read && check_repeats(text, error);
 }
 
