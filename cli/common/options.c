@@ -137,7 +137,7 @@ static parser make_parser(cw_arena *arena, const cli_group *groups, size_t count
 }
 
 static const bound_option *find(const parser *self, int code) {
-    for (size_t i = 0; code && i < self->bound.count; i++) {
+    for (size_t i = 0; code && self->bound.at && i < self->bound.count; i++) {
         if (code == FIRST_LONG + (int)i || code == self->bound.at[i].option->letter) {
             return &self->bound.at[i];
         }

@@ -40,21 +40,81 @@ static digest read_content(const char *path) {
     return sum;
 }
 
-void digest_file(digest *sum, digest_cache *cache, const char *path) {
+typedef struct known_file {
+    digest content;
+    cw_words includes;
+    bool scanned;
+} known_file;
+
+/* NULL unless it is an ordinary file. */
+static known_file *look_up(digest_cache *cache, const char *path) {
     struct stat status;
     if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
-        digest_text(sum, NULL);
-        return;
+        return NULL;
     }
     /* Unlike the time of modification, that of the last change cannot be set back. */
     const uint64_t version[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
                                 (uint64_t)status.st_ctim.tv_sec, (uint64_t)status.st_ctim.tv_nsec};
     void **known = cw_map_put(cache->arena, &cache->files, version, sizeof version);
     if (!*known) {
-        digest content = read_content(path);
-        *known = cw_copy(cache->arena, &content, sizeof content);
+        *known = cw_copy(cache->arena, &(known_file){read_content(path)}, sizeof(known_file));
     }
-    digest_bytes(sum, *known, sizeof(digest));
+    return *known;
+}
+
+static void digest_file(digest *sum, digest_cache *cache, const char *path) {
+    const known_file *file = look_up(cache, path);
+    digest_bytes(sum, file ? &file->content : &(digest){0}, sizeof(digest));
+}
+
+/* Assembly and ordering tables include files that nothing lists. One name too many costs nothing,
+ * so this takes whatever follows the word. */
+static cw_words find_includes(cw_arena *arena, const char *path) {
+    cw_arena *scratch = cw_arena_new();
+    cw_words names = {0};
+    cw_text text = {0};
+    cw_error binary;
+    cw_text_read(&text, scratch, path, (cw_where){0}, &binary);
+    for (char *line; (line = cw_text_line(&text));) {
+        char *name = strcasestr(line, "include");
+        if (name) {
+            name += strlen("include");
+            name += strspn(name, " \t=:");
+            bool quoted = *name == '"';
+            name += quoted;
+            name[strcspn(name, quoted ? "\"" : ";#")] = '\0';
+            *CW_PUSH(arena, names) = cw_strdup(arena, cw_trim(name));
+        }
+    }
+    cw_arena_free(scratch);
+    return names;
+}
+
+static void digest_with_includes(digest *sum, digest_cache *cache, const char *path) {
+    cw_arena *scratch = cw_arena_new();
+    cw_words paths = {0};
+    cw_map seen = {0};
+    *CW_PUSH(scratch, paths) = path;
+    for (size_t i = 0; i < paths.count; i++) {
+        known_file *file = look_up(cache, paths.at[i]);
+        if (!file || cw_map_get(&seen, &file, sizeof file)) {
+            continue;
+        }
+        *cw_map_put(scratch, &seen, &file, sizeof file) = file;
+        digest_bytes(sum, &file->content, sizeof(digest));
+        if (!file->scanned) {
+            file->includes = find_includes(cache->arena, paths.at[i]);
+            file->scanned = true;
+        }
+        for (size_t j = 0; j < file->includes.count; j++) {
+            const char *beside = cw_path_beside(scratch, paths.at[i], file->includes.at[j]);
+            *CW_PUSH(scratch, paths) = file->includes.at[j];
+            *CW_PUSH(scratch, paths) = beside;
+            *CW_PUSH(scratch, paths) = cw_format(scratch, "%s.ini", beside);
+        }
+    }
+    digest_text(sum, NULL);
+    cw_arena_free(scratch);
 }
 
 void digest_simulator(digest *sum, digest_cache *cache, const cw_registry *registry) {
@@ -80,8 +140,8 @@ static void digest_named_files(digest *sum, digest_cache *cache, const cw_part *
                                 : NULL;
         if (key) {
             const char *path = cw_path_beside(arena, key->where.file, key->value);
-            digest_file(sum, cache, path);
-            digest_file(sum, cache, cw_format(arena, "%s.ini", path));
+            digest_with_includes(sum, cache, path);
+            digest_with_includes(sum, cache, cw_format(arena, "%s.ini", path));
         }
     }
 }
@@ -91,7 +151,7 @@ void digest_design(digest *sum, digest_cache *cache, const cw_design *design) {
         digest_file(sum, cache, design->files.at[i]);
     }
     for (size_t i = 0; i < design->cores.count; i++) {
-        digest_file(sum, cache, design->cores.at[i].input);
+        digest_with_includes(sum, cache, design->cores.at[i].input);
     }
     for (size_t i = 0; i < design->parts.count; i++) {
         digest_named_files(sum, cache, &design->parts.at[i], design->arena);
@@ -103,5 +163,5 @@ void digest_request(digest *sum, digest_cache *cache, const cw_request *request)
     digest_bytes(sum, numbers, sizeof numbers);
     digest_text(sum, request->function);
     digest_text(sum, request->path);
-    digest_file(sum, cache, request->path);
+    digest_with_includes(sum, cache, request->path);
 }

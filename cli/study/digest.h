@@ -18,7 +18,6 @@ typedef struct digest_cache {
 void digest_bytes(digest *sum, const void *bytes, size_t size);
 void digest_text(digest *sum, const char *text); /* may be NULL */
 void digest_words(digest *sum, cw_words words);
-void digest_file(digest *sum, digest_cache *cache, const char *path); /* may be NULL or absent */
 /* This build of the simulator, with the modules and tables that it loads by itself. */
 void digest_simulator(digest *sum, digest_cache *cache, const cw_registry *registry);
 /* Its INI files, its plug-ins, and the files that its keys name. */

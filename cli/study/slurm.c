@@ -252,7 +252,10 @@ bool slurm_run(study *self, size_t tasks, cw_words sbatch_options) {
         *slot = &self->failures[runs.at[i]];
     }
     tasks = CW_MIN(tasks, runs.count);
-    if (tasks && !(submit(&gather, runs, tasks, sbatch_options) && wait_for_array(&gather))) {
+    if (!tasks) {
+        return true;
+    }
+    if (!(submit(&gather, runs, tasks, sbatch_options) && wait_for_array(&gather))) {
         return false;
     }
     unlink(in_folder(self, "job.sh"));

@@ -47,7 +47,8 @@ static bool read_counts(cli_context *cli, const char *const *cells, study_window
     cw_request *request = &window->request;
     uint64_t *fields[] = {&request->iterations, &request->skip, &request->warmup, &request->max};
     for (column i = ITERATIONS; i < COLUMNS; i++) {
-        if (cells[i] && !cli_parse_count(cells[i], fields[i - ITERATIONS])) {
+        if (cells[i] &&
+            !cli_parse_count(table_whole(cli->arena, cells[i]), fields[i - ITERATIONS])) {
             return cw_fail(&cli->error, window->where,
                            "%s is '%s'; write a whole number, such as 300 or 10M", names[i],
                            cells[i]);
@@ -83,6 +84,14 @@ static bool add_window(sweep *self, const char *const *cells, cw_request request
     return true;
 }
 
+/* Names that differ only in case are one, as first spelt. */
+static const char *first_spelling(cw_arena *arena, cw_map *known, const char *name) {
+    const char **first =
+        (const char **)cw_map_put(arena, known, cw_lower(arena, name), strlen(name));
+    *first = *first ? *first : name;
+    return *first;
+}
+
 bool sweep_read_manifest(sweep *self, const cw_request *defaults) {
     cli_context *cli = self->study.cli;
     table_rows rows;
@@ -90,6 +99,7 @@ bool sweep_read_manifest(sweep *self, const cw_request *defaults) {
         return false;
     }
     column *columns = CW_NEW(cli->arena, column, rows.at[0].cells.count);
+    cw_map workloads = {0};
     bool good = read_header(cli, &rows.at[0], columns);
     for (const table_row *row = rows.at + 1; good && row < rows.at + rows.count; row++) {
         const char *cells[COLUMNS] = {0};
@@ -98,6 +108,9 @@ bool sweep_read_manifest(sweep *self, const cw_request *defaults) {
             if (columns[i] == WEIGHT && !cells[WEIGHT]) {
                 return cw_fail(&cli->error, row->where, "the weight is empty; give every row one");
             }
+        }
+        if (cells[WORKLOAD]) {
+            cells[WORKLOAD] = first_spelling(cli->arena, &workloads, cells[WORKLOAD]);
         }
         good = add_window(self, cells, *defaults, row->where);
     }

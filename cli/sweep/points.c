@@ -141,6 +141,11 @@ static bool read_points_file(sweep *self, axis *to) {
     }
     const table_row *header = to->at++;
     to->count--;
+    for (const table_row *row = to->at; row < to->at + to->count; row++) {
+        for (size_t i = 0; i < row->cells.count; i++) {
+            row->cells.at[i] = table_whole(cli->arena, row->cells.at[i]);
+        }
+    }
     for (size_t i = 0; i < header->cells.count; i++) {
         if (!add_key(self, header->cells.at[i], header->where)) {
             return false;

@@ -1,6 +1,7 @@
 #include "cli/table/csv.h"
 
 #include <csv.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +86,19 @@ static bool check_header(const table_row *header, cw_arena *arena, cw_error *err
     return true;
 }
 
+/* A spreadsheet's error, such as #REF!, is a wrong value and no comment. */
+static bool is_blank_or_comment(const char *line) {
+    line += strspn(line, " \t");
+    return !*line ||
+           (*line == '#' && fnmatch("#@(N/A|+([A-Z/0])[?!])?(,*)", line, FNM_EXTMATCH) != 0);
+}
+
+const char *table_whole(cw_arena *arena, const char *cell) {
+    return fnmatch("+([0-9]).+(0)", cell, FNM_EXTMATCH) == 0
+               ? cw_strndup(arena, cell, strcspn(cell, "."))
+               : cell;
+}
+
 bool table_read(table_rows *rows, cw_arena *arena, const char *path, cw_error *error) {
     cw_text text;
     if (!cw_text_read(&text, arena, path, (cw_where){0}, error)) {
@@ -95,7 +109,7 @@ bool table_read(table_rows *rows, cw_arena *arena, const char *path, cw_error *e
     bool good = true;
     for (char *line; good && (line = cw_text_line(&text));) {
         if (!self.row.where.line) {
-            if (line[strspn(line, " \t")] == '#' || !line[strspn(line, " \t")]) {
+            if (is_blank_or_comment(line)) {
                 continue;
             }
             self.row.where = text.where;

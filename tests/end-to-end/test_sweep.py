@@ -70,7 +70,7 @@ def test_a_sample_is_seeded_and_has_no_repeats():
 
 
 def test_points_from_a_spreadsheet():
-    Path("points.csv").write_bytes(b"\xef\xbb\xbfrob.size, dispatch.width,\r\n\r\n4,1,\r\n,,\r\n"
+    Path("points.csv").write_bytes(b"\xef\xbb\xbfrob.size, dispatch.width,\r\n\r\n4.0,1,\r\n,,\r\n"
                                    b"# the core's own size\r\n,\"4\",\r\n")
     rows = sweep("loop.ops", "--points", "points.csv")
     assert [(row["rob.size"], row["dispatch.width"]) for row in rows] == [("4", "1"), ("", "4")]
@@ -87,7 +87,7 @@ def test_a_counter_that_only_some_points_have_leaves_the_others_empty():
 
 def test_weighted_means_and_speed_ups():
     write("list/windows.csv", "workload,input,weight,iterations,skip\n"
-          "a,../loop.ops,0.75,40,\na,../chain.ops,0.25,30,4\nb,../loop.ops,1,10,\n")
+          "a,../loop.ops,0.75,40,\nA,../chain.ops,0.25,30,4\nb,../loop.ops,1,10,\n")
     rows = sweep("--manifest", "list/windows.csv", "--vary", "rob.size=64", "--baseline", "rob.size=4")
     assert [row["input"] for row in rows] == [
         "../loop.ops", "../chain.ops@4", "../loop.ops", "(mean of a)", "(mean)"]
@@ -197,6 +197,18 @@ def test_no_result_is_reused_after_a_change(change):
     assert Path("out.csv").read_text() == corewire(*PROBED[:-2], *options).stdout
 
 
+@needs_llvm
+def test_no_result_is_reused_after_an_included_file_changes():
+    build_probe()
+    write("crash", "")
+    write("main.s", '.include "body.s"\n')
+    command = ["sweep", "probed.ini", "main.s", "--triple=x86_64", "--vary", "probe.n=2,3", "-o", "out.csv"]
+    for length in (1, 2):
+        write("body.s", "addq %rax, %rbx\n" * length)
+        corewire(*command, status=1)
+        assert rows_of(Path("out.csv").read_text())[0]["instructions"] == str(100 * length)
+
+
 def test_neither_a_second_sweep_nor_an_edit_gets_into_a_running_one():
     process = start_and_hold()
     assert "another sweep" in corewire(*PROBED, status=1).stderr
@@ -233,6 +245,7 @@ def test_mistakes_in_arguments(arguments, status, message):
 
 @pytest.mark.parametrize("option, text, message", [
     ("--points", "rob.size\n4\n0\n", "t.csv:3: "),
+    ("--points", "rob.size\n4\n#REF!\n", "t.csv:3: "),
     ("--points", "rob.size;dispatch.width\n4;1\n", "t.csv:1: the columns are not separated by commas"),
     ("--points", "rob.size,dispatch.width\n4\n", "t.csv:2: the row ends before"),
     ("--points", "rob.size\n4,5\n", "t.csv:2: '5' is in a column with no name"),
