@@ -42,7 +42,7 @@ static const cw_part *next_stage(const cw_design *design, const cw_part *from) {
     for (size_t i = 0; i < design->wires.count; i++) {
         const cw_wire *wire = &design->wires.at[i];
         const cw_part *to = &design->parts.at[wire->to];
-        if (&design->parts.at[wire->from] == from && strcmp(to->type->name, "pipe_stage") == 0) {
+        if (strcmp(to->type->name, "pipe_stage") == 0 && &design->parts.at[wire->from] == from) {
             return to;
         }
     }

@@ -233,10 +233,10 @@ static cw_latency_cycle cycle_at(const graph *g, uint32_t first, cw_arena *arena
 }
 
 static uint32_t best_cycle(const graph *g) {
-    uint32_t best = g->cycles.at[0];
-    for (size_t i = 1; i < g->cycles.count; i++) {
+    uint32_t best = 0;
+    for (size_t i = 0; i < g->cycles.count; i++) {
         uint32_t other = g->cycles.at[i];
-        best = compare(g->worths[other].rate, g->worths[best].rate) > 0 ? other : best;
+        best = !i || compare(g->worths[other].rate, g->worths[best].rate) > 0 ? other : best;
     }
     return best;
 }

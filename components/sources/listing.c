@@ -90,8 +90,7 @@ static void play_branch(player *play, const listing_step *step, cw_record *recor
 static void play_instruction(player *play, const listing_step *step, cw_record *record) {
     *record = (cw_record){.desc = play->descs[step->form], .pc = step->pc};
     if (step->size) {
-        uint64_t address = play->address_offset + step->address;
-        address += step->motion ? offset_of(step, play->top) : 0;
+        uint64_t address = play->address_offset + step->address + offset_of(step, play->top);
         if (record->desc->flags & CW_LOAD) {
             record->load[0] = address;
             record->load_size[0] = step->size;

@@ -45,8 +45,8 @@ typedef struct listing_step {
         uint64_t address;
         uint64_t passes; /* of a repeat */
     };
-    const listing_motion *motion; /* or NULL */
-    uint8_t size;                 /* of the access; 0 without an address */
+    const listing_motion *motion;
+    uint8_t size; /* of the access; 0 without an address */
     uint8_t outcome, slots;
     bool has_target;
 } listing_step;

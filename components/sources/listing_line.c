@@ -163,7 +163,7 @@ static listing_class class_of(const char *name) {
 bool cw_listing_declare(listing *into, const char *names, listing_class of) {
     scanner scan = {.in = into, .at = cw_strdup(into->arena, names)};
     for (skip(&scan, " \t,"); *scan.at; skip(&scan, " \t,")) {
-        char name[LONGEST_WORD + 1];
+        char name[LONGEST_WORD + 1] = "";
         if (!read_word(&scan, name)) {
             return false;
         }
@@ -217,7 +217,7 @@ static bool read_brackets(scanner *scan) {
     scan->form->flags |= stores ? CW_STORE : CW_LOAD;
     scan->at++;
     for (skip(scan, " \t,+"); *scan->at != ']'; skip(scan, " \t,+")) {
-        char name[LONGEST_WORD + 1];
+        char name[LONGEST_WORD + 1] = "";
         if (!isalpha((unsigned char)*scan->at) && *scan->at != '_') {
             return FAIL(scan, "only registers go between [ and ]; give the address as addr=NUMBER");
         }
@@ -374,7 +374,7 @@ static bool read_item(scanner *scan) {
         return true;
     }
     scan->at += *scan->at == '-' && isdigit((unsigned char)scan->at[1]);
-    char word[LONGEST_WORD + 1];
+    char word[LONGEST_WORD + 1] = "";
     if (!read_word(scan, word)) {
         return false;
     }
@@ -392,7 +392,7 @@ static bool read_item(scanner *scan) {
 }
 
 static bool read_head(scanner *scan) {
-    char word[LONGEST_WORD + 1];
+    char word[LONGEST_WORD + 1] = "";
     if (!read_word(scan, word)) {
         return false;
     }

@@ -98,7 +98,8 @@ static bool add_instruction(parser *in, char *line) {
     listing_form form;
     memset(&form, 0, sizeof form); /* its padding is compared too */
     form.line = into->where.line;
-    listing_step step = {.pc = into->next_pc};
+    static const listing_motion still = {0};
+    listing_step step = {.pc = into->next_pc, .motion = &still};
     if (!cw_listing_line(into, line, &form, &step)) {
         return false;
     }

@@ -31,7 +31,7 @@ typedef struct reader {
     cw_timing *timing;
     cw_arena *arena;
     cw_error *error;
-    const cw_key *keys[CW_MAX_UNITS];
+    cw_key keys[CW_MAX_UNITS];
     unsigned instances;
     uint64_t open; /* the groups whose members are being gathered */
 } reader;
@@ -51,7 +51,7 @@ static bool add_unit(reader *in, const cw_key *key, unsigned listed) {
                        "'%s' cannot name a unit; use one word that starts with a letter",
                        key->name);
     }
-    in->keys[index] = key;
+    in->keys[index] = *key;
     cw_unit *unit = CW_PUSH(in->arena, in->timing->units);
     *unit = (cw_unit){.name = key->name, .group = is_group(key), .listed = listed};
     if (unit->group) {
@@ -77,7 +77,7 @@ static bool add_unit(reader *in, const cw_key *key, unsigned listed) {
 static bool gather_members(reader *in, size_t index) {
     cw_unit *units = in->timing->units.at;
     cw_unit *group = &units[index];
-    const cw_key *key = in->keys[index];
+    const cw_key *key = &in->keys[index];
     if (in->open & CW_BIT(index)) {
         return cw_fail(in->error, key->where, "group %s contains itself; list plain units",
                        key->name);
