@@ -58,14 +58,18 @@ static inline void find_producers(renamer *self, cw_instr *instr, const rename_p
     cw_dep *dep = instr->deps;
     for (const cell_read *read = plan->reads; read != plan->reads_end; read++) {
         const value *from = &self->cells[read->cell];
-        bool retired = from->after <= self->retired;
-        int advance = read->advanced ? advance_of(read->advanced, from->facts.id) : read->slack;
-        if (retired &&
-            (advance >= 0 || !from->after || from->after + RECENTLY_RETIRED < self->retired)) {
+        uint64_t after = from->after;
+        int advance = read->slack;
+        if (read->advanced) {
+            advance = advance_of(read->advanced, from->facts.id);
+            after -= CW_MIN(after, read->advanced->skip);
+        }
+        bool retired = after <= self->retired;
+        if (retired && (advance >= 0 || !after || after + RECENTLY_RETIRED < self->retired)) {
             continue;
         }
         int delay = (retired ? from->facts.whole_latency : from->facts.latency) - advance;
-        *dep = (cw_dep){cw_instr_at(self->base.core, from->after - 1),
+        *dep = (cw_dep){cw_instr_at(self->base.core, after - 1),
                         delay,
                         from->facts.index,
                         read->operand,

@@ -139,8 +139,12 @@ static void plan_read(const rename_planner *planner, const cw_read *read, size_t
             same++;
         }
         if (cell && same == plan->reads_end) {
-            *plan->reads_end++ = (cell_read){
-                read->advance_count ? read : NULL, cell, 0, (uint8_t)operand, false, same != first};
+            *plan->reads_end++ = (cell_read){read->advance_count || read->skip ? read : NULL,
+                                             cell,
+                                             0,
+                                             (uint8_t)operand,
+                                             false,
+                                             same != first};
         }
     }
 }

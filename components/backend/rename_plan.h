@@ -21,7 +21,7 @@ typedef struct cell_write {
 } cell_write;
 
 typedef struct cell_read {
-    const cw_read *advanced; /* NULL unless the read has advances */
+    const cw_read *advanced; /* NULL unless the read has advances or a skip */
     uint16_t cell;
     uint16_t slack; /* of a partial write: how much of the earlier write it can overlap */
     uint8_t operand;

@@ -1,6 +1,9 @@
 /* Finishing a static instruction's description. */
 #include "framework/model/model.h"
 
+#include <fnmatch.h>
+#include <string.h>
+
 cw_desc *cw_desc_new(cw_core *core, size_t reads, size_t writes, size_t uses) {
     size_t notes = core->rest->learners.count;
     /* One block, so that what the pipeline reads lies together. */
@@ -51,28 +54,76 @@ static void derive_demands(const cw_core *core, cw_desc *desc) {
     }
 }
 
-bool cw_desc_finish(cw_core *core, cw_desc *desc, cw_error *error) {
-    const struct cw_core_rest *rest = core->rest;
-    if (!cw_timing_apply(core->config->tables, desc, core->arena, error)) {
-        return false;
-    }
-    desc->id = (uint32_t)core->descs.count;
-    *CW_PUSH(core->arena, core->descs) = desc;
-    for (size_t i = 0; i < rest->amenders.count; i++) {
-        rest->amenders.at[i]->type->amend(rest->amenders.at[i], desc);
-    }
+bool cw_desc_publish(cw_core *core, cw_desc *desc) {
+    const cw_components *learners = &core->rest->learners;
     if (!desc->latency && !desc->use_count && !(desc->flags & CW_DEFERRED)) {
         desc->flags |= CW_IMMEDIATE;
     }
-    desc->rob_slots = desc->rob_slots ? desc->rob_slots : CW_MAX(desc->uops, 1);
-    desc->scheduler_slots = CW_MAX(desc->scheduler_slots, 1);
     sort_uses(core, desc);
     derive_demands(core, desc);
-    for (size_t i = 0; i < rest->learners.count; i++) {
-        ((void **)(desc + 1))[i] = rest->learners.at[i]->type->learn(rest->learners.at[i], desc);
-    }
-    if (core->model->state == CW_FAILED && error != core->model->error) {
-        *error = *core->model->error;
+    desc->id = (uint32_t)core->descs.count;
+    *CW_PUSH(core->arena, core->descs) = desc;
+    for (size_t i = 0; i < learners->count; i++) {
+        ((void **)(desc + 1))[i] = learners->at[i]->type->learn(learners->at[i], desc);
     }
     return core->model->state != CW_FAILED;
+}
+
+bool cw_desc_finish(cw_core *core, cw_desc *desc, cw_error *error) {
+    const cw_components *amenders = &core->rest->amenders;
+    if (!cw_timing_apply(core->config->tables, desc, core->arena, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < amenders->count; i++) {
+        amenders->at[i]->type->amend(amenders->at[i], desc);
+    }
+    desc->rob_slots = desc->rob_slots ? desc->rob_slots : CW_MAX(desc->uops, 1);
+    desc->scheduler_slots = CW_MAX(desc->scheduler_slots, 1);
+    if (cw_desc_publish(core, desc)) {
+        return true;
+    }
+    *error = *core->model->error;
+    return false;
+}
+
+cw_desc *cw_desc_vary(cw_core *core, const cw_desc *desc) {
+    cw_desc *copy = cw_desc_new(core, 0, 0, 0);
+    *copy = *desc;
+    copy->varies = desc;
+    copy->flags &= ~(uint32_t)CW_OVERLAPS;
+    copy->reads = cw_copy(core->arena, desc->reads, desc->read_count * sizeof(cw_read));
+    copy->writes = cw_copy(core->arena, desc->writes, desc->write_count * sizeof(cw_write));
+    copy->uses = cw_copy(core->arena, desc->uses, desc->use_count * sizeof(cw_use));
+    copy->claims = NULL;
+    copy->pools = copy->claim_count = copy->limited_claims = 0;
+    return copy;
+}
+
+static void *append(cw_core *core, void *array_pointer, uint8_t *count, size_t most, size_t size) {
+    size_t room = *count;
+    size_t wide_count = *count;
+    *count = (uint8_t)(room + (room < most));
+    return room < most ? cw_push(core->arena, array_pointer, &wide_count, &room, size) : NULL;
+}
+
+cw_read *cw_desc_add_read(cw_core *core, cw_desc *desc) {
+    return append(core, &desc->reads, &desc->read_count, CW_MAX_OPERANDS, sizeof(cw_read));
+}
+
+cw_write *cw_desc_add_write(cw_core *core, cw_desc *desc) {
+    return append(core, &desc->writes, &desc->write_count, CW_MAX_OPERANDS - 1, sizeof(cw_write));
+}
+
+cw_use *cw_desc_add_use(cw_core *core, cw_desc *desc) {
+    return append(core, &desc->uses, &desc->use_count, CW_MAX_USES, sizeof(cw_use));
+}
+
+bool cw_desc_matches(const cw_desc *desc, const cw_words *patterns) {
+    for (size_t i = 0; i < patterns->count; i++) {
+        if ((desc->opcode && fnmatch(patterns->at[i], desc->opcode, FNM_CASEFOLD) == 0) ||
+            (desc->mnemonic && fnmatch(patterns->at[i], desc->mnemonic, FNM_CASEFOLD) == 0)) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -99,7 +99,8 @@ bool cw_core_find_homes(cw_core *core, cw_error *error) {
     static const cw_isa any = {.generic = true};
     const cw_isa *isa = core->isa ? core->isa : &any;
     cw_home *homes = CW_NEW(core->arena, cw_home, isa->register_count);
-    core->homes = homes;
+    core->homes = core->rest->homes.at = homes;
+    core->rest->homes.count = isa->register_count;
     for (size_t reg = 0; reg < isa->register_count; reg++) {
         homes[reg] = (cw_home){.reg = (cw_reg)reg, .cost = 1};
     }
@@ -108,4 +109,24 @@ bool cw_core_find_homes(cw_core *core, cw_error *error) {
         good = house_file(isa, homes, core->register_files.at[i]);
     }
     return good;
+}
+
+cw_reg cw_core_add_register(cw_core *core, const char *name) {
+    struct cw_core_rest *rest = core->rest;
+    if (core->isa != &rest->isa) {
+        rest->isa = *core->isa;
+        rest->registers.at =
+            (cw_register *)(uintptr_t)rest->isa.registers; /* the first push copies */
+        rest->registers.count = rest->isa.register_count;
+        core->isa = &rest->isa;
+    }
+    if (rest->registers.count > UINT16_MAX) {
+        return 0;
+    }
+    cw_reg reg = (cw_reg)rest->isa.register_count++;
+    CW_PUSH(core->arena, rest->registers)->name = name;
+    CW_PUSH(core->arena, rest->homes)->reg = reg;
+    rest->isa.registers = rest->registers.at;
+    core->homes = rest->homes.at;
+    return reg;
 }

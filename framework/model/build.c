@@ -64,11 +64,25 @@ static bool find_input(cw_core *core, cw_input *given, bool *given_is_taken) {
     return core->input;
 }
 
+static bool begin_core(cw_core *core) {
+    cw_model *model = core->model;
+    if (!cw_core_find_homes(core, model->error)) {
+        return false;
+    }
+    for (size_t i = 0; core->isa && i < model->components.count; i++) {
+        cw_component *self = model->components.at[i];
+        if (self->core == core && self->type->begin) {
+            self->type->begin(self);
+        }
+    }
+    return model->state != CW_FAILED;
+}
+
 static bool start_inputs(cw_model *model, cw_input *given, size_t region) {
     bool given_is_taken = false;
     for (cw_core *core = model->cores; core < model->cores + model->design->cores.count; core++) {
         if (!core->rest->wants_input) {
-            if (!cw_core_find_homes(core, model->error)) {
+            if (!begin_core(core)) {
                 return false;
             }
             continue;
@@ -80,7 +94,7 @@ static bool start_inputs(cw_model *model, cw_input *given, size_t region) {
         const cw_input_hooks *hooks = reader->hooks;
         core->isa = core->input->isa;
         model->warmup = core->input->request.warmup;
-        if (!cw_core_find_homes(core, model->error) ||
+        if (!begin_core(core) ||
             !hooks->start(reader->state, core, core->config->input ? 0 : region, &core->stream,
                           model->error)) {
             return false;

@@ -10,6 +10,9 @@ typedef CW_LIST(cw_component *) cw_components;
 
 struct cw_core_rest {
     cw_components amenders, learners;
+    cw_isa isa; /* the input's, once registers have been added to it */
+    CW_LIST(cw_register) registers;
+    CW_LIST(cw_home) homes;
     cw_component *driver;
     bool wants_input, owns_input, done;
     uint64_t read;          /* records handed out, after the skipped ones */

@@ -147,10 +147,12 @@ cw_cycle cw_model_origin(const cw_model *model) { return model->origin; }
 const cw_design *cw_model_design(const cw_model *model) { return model->design; }
 void *cw_model_context(const cw_model *model) { return model->context; }
 
+uint64_t cw_core_instructions(const cw_core *core) { return core->retired - core->rest->warmed; }
+
 uint64_t cw_model_instructions(const cw_model *model) {
     uint64_t total = 0;
     for (size_t i = 0; i < model->design->cores.count; i++) {
-        total += model->cores[i].retired - model->cores[i].rest->warmed;
+        total += cw_core_instructions(&model->cores[i]);
     }
     return total;
 }

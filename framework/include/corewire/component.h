@@ -117,6 +117,8 @@ struct cw_type {
 
     /* Checks parameters against each other, and declares pools. False after cw_refuse. */
     bool (*init)(void *self);
+    /* The core's instruction set is known, and no instruction yet. */
+    void (*begin)(void *self);
     /* Changes a static instruction's description, once its timing is filled in. */
     void (*amend)(void *self, cw_desc *desc);
     /* Sees the final description and makes claims. What it returns is cw_note's answer. */

@@ -174,6 +174,23 @@ cw_desc *cw_desc_new(cw_core *core, size_t reads, size_t writes, size_t uses);
  * it. `desc->kind` gives the timing unless it is CW_TIMED. */
 bool cw_desc_finish(cw_core *core, cw_desc *desc, cw_error *error);
 
+/* A copy of a description, to change and pass to
+ * cw_desc_publish: what a stage puts in an instruction's place, as fusion does. */
+cw_desc *cw_desc_vary(cw_core *core, const cw_desc *desc);
+/* The second half of cw_desc_finish: derives the rest, and has components learn it. */
+bool cw_desc_publish(cw_core *core, cw_desc *desc);
+
+/* For `amend`: each appends a zeroed one, or returns NULL if there is no room. */
+cw_read *cw_desc_add_read(cw_core *core, cw_desc *desc);
+cw_write *cw_desc_add_write(cw_core *core, cw_desc *desc);
+cw_use *cw_desc_add_use(cw_core *core, cw_desc *desc);
+/* Whether one of these patterns, as in [op] sections, matches its opcode or mnemonic. */
+bool cw_desc_matches(const cw_desc *desc, const cw_words *patterns);
+
+/* Adds a register that only carries a dependency, and costs no register file anything. It is for
+ * an input's `start` or a component's `begin`. Returns 0 if there are too many. */
+cw_reg cw_core_add_register(cw_core *core, const char *name);
+
 /* ---- For stages ---- */
 
 /* From `init` or `prepare`: this component may hold that many instructions. Sizes the ring. */

@@ -27,6 +27,7 @@ typedef struct cw_read {
     const cw_advance *advances; /* the first match counts */
     uint16_t advance_count;
     cw_reg reg;
+    uint16_t skip;    /* in a loop: the producer is this many instructions before the last write */
     bool independent; /* the result does not depend on it, as in a zero idiom */
     bool address;     /* it goes into a memory address */
 } cw_read;
@@ -112,6 +113,7 @@ struct cw_desc {
     const char *text;                    /* as printed */
     cw_where where;
     uint16_t forced_latency; /* if not 0, one more than a latency that beats every table */
+    const cw_desc *varies;   /* the description that this is a variant of, or NULL */
     const void *origin;      /* the input's own facts about it; see cw_input.origin_kind */
 };
 

@@ -30,6 +30,7 @@ bool cw_model_drained(const cw_model *model);
 /* Both leave out the warm-up, and may be read part-way. */
 uint64_t cw_model_cycles(const cw_model *model);
 uint64_t cw_model_instructions(const cw_model *model);
+uint64_t cw_core_instructions(const cw_core *core); /* its share of them */
 /* The first cycle after the warm-up. */
 cw_cycle cw_model_origin(const cw_model *model);
 
