@@ -22,7 +22,8 @@ function intervalsCard({columns, rows}) {
         {datasets: [{data, borderColor: PALETTE[0], borderWidth: 1.5,
                      pointRadius: rows.length > 30 ? 0 : 2}]},
         {interaction: {mode: "nearest", axis: "x", intersect: false},
-         scales: {x: axis("instructions", {type: "linear", min: 0, max: total}),
+         scales: {x: axis("instructions", {type: "linear", min: 0, max: total,
+                                           ticks: {format: {notation: "compact", maximumSignificantDigits: 4}}}),
                   y: axis("IPC", {beginAtZero: true})}}));
 }
 

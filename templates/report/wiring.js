@@ -38,21 +38,31 @@ function findFlow(links) {
     }
 }
 
-function placeParts(parts) {
+// Gives the height that the band takes.
+function placeBand(parts, top) {
     const depth = part => part.depth ??= 1 + Math.max(-1, ...part.previous.map(depth));
     const columns = [];
     parts.forEach(part => (columns[depth(part)] ??= []).push(part));
-    const tallest = Math.max(...columns.map(column => column.length));
+    const tallest = columns.reduce((most, column) => Math.max(most, column.length), 0);
     const pull = part => part.previous.reduce((sum, it) => sum + it.y, 0) / part.previous.length || 0;
     columns.forEach((column, i) => {
-        column.sort((a, b) => pull(a) - pull(b) || a.type.localeCompare(b.type));
+        column.sort((a, b) => pull(a) - pull(b) || a.asksMemory - b.asksMemory);
         column.forEach((part, j) => {
             part.x = BOX.margin + i * BOX.column;
-            part.y = BOX.margin + (j + (tallest - column.length) / 2) * BOX.row;
+            part.y = top + (j + (tallest - column.length) / 2) * BOX.row;
         });
     });
-    return {width: columns.length * BOX.column - BOX.column + BOX.width + 2 * BOX.margin,
-            height: tallest * BOX.row + BOX.margin};
+    return tallest * BOX.row;
+}
+
+// The memory hierarchy has a band of its own, under the pipeline.
+function placeParts(parts, links) {
+    const requests = links.filter(link => link.wires.some(wire => wire.input === "request"));
+    const memory = new Set(requests.map(link => link.to));
+    parts.forEach(part => part.asksMemory = requests.some(link => link.from === part));
+    let height = BOX.margin + placeBand(parts.filter(part => !memory.has(part)), BOX.margin);
+    height += placeBand([...memory], height);
+    return {width: Math.max(...parts.map(part => part.x)) + BOX.width + BOX.margin, height};
 }
 
 const wireText = wire =>
@@ -131,7 +141,7 @@ function wiringCard(design, result, core, pools) {
     }
     const links = linkParts(parts, design.wires);
     findFlow(links);
-    const {width, height} = placeParts(parts);
+    const {width, height} = placeParts(parts, links);
     const details = element("div", {id: "details"});
     const choose = part => () => {
         parts.forEach(it => it.node.classList.toggle("chosen", it === part));
