@@ -104,6 +104,18 @@ def test_mistakes_are_placed(text, message):
     assert message in refusal(text)
 
 
+def test_repeated_lines_keep_their_places():
+    lines = ["# LLVM-MCA-BEGIN a", "mul x0, x0, x1", "frob x0", "frob x0", "bad", "# LLVM-MCA-END",
+             "# LLVM-MCA-BEGIN b", "# LLVM-MCA-LATENCY 9", "mul x0, x0, x1", "bad", "frob x0"]
+    options = ("--set", "op frob.operands=rw", "--set", "assembly.skip_unsupported=any", "--json")
+    # A directive turns the cache of lines off.
+    cached, parsed = (corewire("run", "llvm:cortex-a55", write("in.s", "\n".join(lines + end)), *options)
+                      for end in ([], [".text"]))
+    assert (cached.stdout, cached.stderr) == (parsed.stdout, parsed.stderr)
+    assert [json.loads(line)["instructions"] for line in cached.stdout.splitlines()] == [300, 200]
+    assert re.findall(r"in.s:(\d+)", cached.stderr) == ["5", "10"]
+
+
 def test_unknown_cpus_and_targets_are_refused():
     assert "no CPU 'skylate'" in corewire("import", "llvm:skylate", status=1).stderr
     assert "no scheduling model" in corewire("import", "llvm:leon3", status=1).stderr

@@ -28,6 +28,7 @@ typedef struct assembly {
     cw_error *error;
     bool failed;
     const char *last_refused; /* one statement can draw several complaints */
+    unsigned last_refused_line;
     bool noted_call, noted_return;
     CW_LIST(statement) statements;
     region_set regions;
@@ -100,7 +101,8 @@ static void on_comment(void *state, const char *text, cw_where where) {
 
 static bool on_problem(void *state, const char *message, const char *source, cw_where where) {
     assembly *self = state;
-    if (self->failed || (source && source == self->last_refused)) {
+    if (self->failed ||
+        (source && source == self->last_refused && where.line == self->last_refused_line)) {
         return !self->failed;
     }
     if (!source) {
@@ -108,6 +110,7 @@ static bool on_problem(void *state, const char *message, const char *source, cw_
         return false;
     }
     self->last_refused = source;
+    self->last_refused_line = where.line;
     const char *text = custom_text(&self->target, source);
     cw_llvm_facts facts = {.name = llvm_mnemonic(self->input->arena, text)};
     if (cw_timing_operands(self->input->core->tables, facts.name)) {
@@ -216,8 +219,7 @@ static bool open_file(void *state, cw_input *input, cw_error *error) {
     }
     compiler_text_mend(target, &text, self->intel_syntax);
     cw_llvm_listener listener = {self, on_instruction, on_comment, on_problem, COMMENT_PREFIX};
-    target->api->parse(target->llvm, input->name, text.next, (size_t)(text.end - text.next),
-                       self->intel_syntax && is_x86(target), &listener);
+    parse_sparingly(target, &text, self->intel_syntax && is_x86(target), &listener);
     if (self->failed) {
         return false;
     }

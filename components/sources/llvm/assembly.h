@@ -13,6 +13,12 @@
 bool compiler_text_read(cw_input *input, cw_text *text, cw_error *error);
 void compiler_text_mend(const llvm_target *target, cw_text *text, bool intel);
 
+/* ---- repeats.c ---- */
+
+/* As cw_llvm_api.parse, but it may blank lines of the text out. */
+void parse_sparingly(llvm_target *target, cw_text *text, bool intel,
+                     const cw_llvm_listener *listener);
+
 /* ---- regions.c: LLVM-MCA-BEGIN and LLVM-MCA-END ---- */
 
 typedef struct region {
