@@ -315,7 +315,7 @@ static void print_line(const cpi_stack *self, const char *name, int indent, uint
                        const char *help, FILE *out) {
     double cycles = (double)slots / self->width;
     fprintf(out, "%*s%-*s %14.1f %8.3f %6.1f%%%s%s\n", indent, "", 16 - indent, name, cycles,
-            cycles / (double)CW_MAX(cw_model_instructions(self->base.model), 1),
+            cycles / (double)CW_MAX(cw_core_instructions(self->base.core), 1),
             100 * cycles / (double)CW_MAX(cw_model_cycles(self->base.model), 1), *help ? "  " : "",
             help);
 }
@@ -350,7 +350,7 @@ static json_t *json(void *state) {
         return NULL;
     }
     part_list list = read_parts(self);
-    uint64_t instructions = cw_model_instructions(self->base.model);
+    uint64_t instructions = cw_core_instructions(self->base.core);
     json_t *parts = json_array();
     for (const part *each = list.at; each != list.at + list.count; each++) {
         double cycles = (double)each->slots / self->width;

@@ -326,3 +326,11 @@ def test_views_leave_the_run_alone_and_print(built):
     assert all(title in text for title in ["CPI stack", "MPKI", "sort+0x", "Intervals of 1000 "])
     error = corewire("run", "big", "--set", "mpki.counters=l1d.mises", "--", program, status=2).stderr
     assert "did you mean 'l1d.misses'" in error
+
+
+def test_each_core_has_views_of_its_own(built):
+    result = run("quad", *VIEWS, "--", built("bare.c", "riscv64"))
+    stack, events = result["views"]["cpu2.cpi_stack"], result["views"]["cpu2.mpki"]["events"]
+    assert 4 * stack["instructions"] == result["instructions"]
+    assert sum(part["cycles"] for part in stack["parts"]) == pytest.approx(result["cycles"])
+    assert {event["name"].split(".")[0] for event in events} == {"cpu2", "llc"}

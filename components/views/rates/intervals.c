@@ -34,7 +34,7 @@ static uint64_t *add_row(intervals *self) {
 
 static void read_row(intervals *self) {
     uint64_t *row = add_row(self);
-    row[INSTRUCTIONS] = cw_model_instructions(self->base.model);
+    row[INSTRUCTIONS] = cw_core_instructions(self->base.core);
     row[CYCLES] = cw_model_cycles(self->base.model);
     choice_read(&self->chosen, row + FIRST_COUNTER);
 }
@@ -55,7 +55,7 @@ static void sample(void *state, uint64_t cycles) {
     if (self->base.core->retired < self->next) {
         return;
     }
-    uint64_t done = cw_model_instructions(self->base.model);
+    uint64_t done = cw_core_instructions(self->base.core);
     read_row(self);
     if (row_count(self) == self->rows) {
         coarsen(self);
@@ -68,7 +68,7 @@ static void clear(void *state) {
     self->totals.count = 0;
     add_row(self);
     self->length = self->every ? self->every : FIRST_LENGTH;
-    self->next = self->base.core->retired - cw_model_instructions(self->base.model) + self->length;
+    self->next = self->base.core->retired - cw_core_instructions(self->base.core) + self->length;
 }
 
 static void start(void *state) {

@@ -20,7 +20,7 @@ static void start(void *state) {
 
 static double rate(const mpki *self, size_t at) {
     return 1000 * (double)self->values[at] /
-           (double)CW_MAX(cw_model_instructions(self->base.model), 1);
+           (double)CW_MAX(cw_core_instructions(self->base.core), 1);
 }
 
 static void report(void *state, FILE *out) {
