@@ -99,10 +99,13 @@ def test_five_stages_fill_and_forward():
     assert (lost("five-stage", CHAIN), lost("five-stage", LOAD_USE)) == ([0, 0, 0], [1, 0, 0])
 
 
-def test_the_wires_decide_the_bubbles():
-    core = rewired("five-stage", "execute.completed = none, MEM.in, resolver.in\nMEM.out = none, WB.in, "
-                   "memory_path.in\nWB.out = forwarding.results, forwarding.loads")
-    assert (lost(core, CHAIN), lost(core, LOAD_USE)) == ([2, 0, 0], [2, 0, 0])
+@pytest.mark.parametrize("stage, bubbles", [("execute.completed", 0), ("MEM.out", 1), ("WB.out", 2)])
+def test_the_wires_decide_the_bubbles(stage, bubbles):
+    wires = {"execute.completed": "none, MEM.in, resolver.in", "MEM.out": "none, WB.in, memory_path.in",
+             "WB.out": "commit.complete"}
+    wires[stage] += ", forwarding.results, forwarding.loads"
+    core = rewired("five-stage", "\n".join(f"{output} = {inputs}" for output, inputs in wires.items()))
+    assert lost(core, CHAIN) == lost(core, LOAD_USE) == [bubbles, 0, 0]
 
 
 @pytest.mark.parametrize("stage, penalty", [("issue.issued", 1), ("MEM.out", 3), ("WB.out", 4)])
