@@ -40,6 +40,18 @@ def test_a_partial_overlap_waits_for_the_store_to_perform():
     assert stats["lsu.partial_overlaps"] == pytest.approx(500, abs=2)
 
 
+def test_the_penalty_of_a_partial_overlap():
+    chain = "store [r2] <- r1 addr=0x8004 size=4\nload r1 <- [r2] addr=0x8000"
+    assert play(chain, "lsu.overlap_penalty=9")["each"] == pytest.approx(play(chain)["each"] + 9, abs=0.05)
+
+
+@pytest.mark.parametrize("stride, each", [(8, 0.5), (64, 1)])
+def test_ordered_stores_merge_within_a_line(stride, each):
+    stats = play(f"store [r2] <- r3 addr=0x8000 stride={stride} wrap=256", "lsu.drain_width=1", "lsu.merge_stores=2",
+                 core="big", passes=4000, warm=2000)
+    assert stats["each"] == pytest.approx(each, rel=0.05)
+
+
 def test_an_access_across_lines_reads_both():
     assert play("load r1 <- [r1] addr=0x803c", warm=0)["l1d.load_accesses"] == 1200
 
@@ -149,7 +161,8 @@ def test_random_listings_finish_with_every_store_performed_once(seed):
             f"lsu.enforce={pick.choice(['stall', 'speculate'])}", f"lsu.ranges=0-63 {pick.choice(['sc', 'pso'])}",
             f"lsu.speculation={pick.choice(['store_sets', 'always', 'never', 'perfect'])}",
             f"lsu.loads={pick.choice([1, 3, 32])}", f"lsu.stores={pick.choice([1, 3, 32])}",
-            f"lsu.jitter={pick.choice([0, 30])}", "l1d.size=512", "l1d.ways=2"]
+            f"lsu.jitter={pick.choice([0, 30])}", f"lsu.merge_stores={pick.choice([1, 4])}",
+            f"lsu.overlap_penalty={pick.choice([0, 5])}", "l1d.size=512", "l1d.ways=2"]
     stats = run("quad", write("a.ops", text), "--iterations=30", *on_all_cores(*sets), "--set=llc.size=2K",
                 "--set=cpu1.model=parts/little-core")["stats"]
     stores = sum(line.startswith(("store", "atomic", "int_alu")) for line in text.splitlines())

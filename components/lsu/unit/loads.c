@@ -90,8 +90,11 @@ static void forward(lsu *self, lsu_load *load, lsu_store *store) {
     bool covers = offset < from->size && offset + load->entry.size <= from->size;
     if (!covers || store->data_at == CW_NEVER ||
         cw_order_withholds(&self->rules.all, &from->op.access, &load->entry.op.access, true)) {
-        self->partial_overlaps += !covers && !load->split;
-        load->split |= !covers;
+        if (!covers && !load->split) {
+            self->partial_overlaps++;
+            load->split = true;
+            load->penalty = self->overlap_penalty != 0;
+        }
         park(load, store);
         return;
     }
@@ -101,6 +104,13 @@ static void forward(lsu *self, lsu_load *load, lsu_store *store) {
     load->read = store->write;
     lsu_later(self, &load->entry, CW_MAX(store->data_at, now) - now + self->forward_latency,
               on_served_here);
+}
+
+static void on_delayed(void *state, cw_msg msg) {
+    lsu_load *load = msg.data;
+    if (load->entry.token == msg.value) {
+        lsu_load_try(state, load);
+    }
 }
 
 void lsu_load_try(lsu *self, lsu_load *load) {
@@ -121,20 +131,19 @@ void lsu_load_try(lsu *self, lsu_load *load) {
         forward(self, load, store);
         return;
     }
-    load->state = LOAD_SENT;
     load->store = 0;
+    if (CW_UNLIKELY(load->penalty)) {
+        load->penalty = false;
+        load->state = LOAD_IDLE;
+        lsu_later(self, entry, self->overlap_penalty, on_delayed);
+        return;
+    }
+    load->state = LOAD_SENT;
     if (CW_LIKELY(entry->size)) {
         lsu_request(self, entry, CW_ACCESS_READ, NULL);
     } else { /* without an address, it takes what the timing tables allow for a hit */
         load->read = NULL;
         lsu_later(self, entry, CW_MAX(entry->instr->desc->load_latency, 1U), on_served_here);
-    }
-}
-
-static void on_delayed(void *state, cw_msg msg) {
-    lsu_load *load = msg.data;
-    if (load->entry.token == msg.value) {
-        lsu_load_try(state, load);
     }
 }
 

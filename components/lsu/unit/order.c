@@ -75,7 +75,7 @@ static void release(lsu *self, lsu_op *op) {
     op->rule = (uint8_t)lsu_blame(self, op->holds);
     op->holds = 0;
     op->waited = op->since ? (uint32_t)(cw_now(&self->base) - op->since) : 0;
-    if (op->kind == LSU_STORE && ((lsu_store *)op)->committed) {
+    if (op->kind == LSU_STORE && ((lsu_store *)op)->committed && !((lsu_store *)op)->merged) {
         lsu_store_try(self, (lsu_store *)op);
     } else if (op->kind == LSU_LOAD && ((lsu_load *)op)->state == LOAD_HELD) {
         lsu_load_try(self, (lsu_load *)op);

@@ -33,7 +33,7 @@ static void allocate_loads(lsu *self, const cw_instr *instr, lsu_slot *slot, con
         load->entry.last = i + 1 == slot->loads;
         load->state = LOAD_IDLE;
         load->store = 0;
-        load->split = load->exposed = false;
+        load->split = load->penalty = load->exposed = false;
         if (self->set_mask || self->speculation == LSU_NEVER) {
             lsu_predict_load(self, load);
         }
@@ -63,7 +63,7 @@ static void allocate_stores(lsu *self, const cw_instr *instr, lsu_slot *slot,
         store->write = NULL;
         store->data_at = CW_NEVER;
         store->set = 0;
-        store->known = store->issued = store->committed = store->missed = false;
+        store->known = store->issued = store->committed = store->missed = store->merged = false;
         store->atomic = note->atomic;
         if (self->speculation == LSU_PERFECT && sizes[i]) {
             lsu_store_reveal(self, store);

@@ -55,22 +55,61 @@ static void finish(lsu *self, lsu_store *store) {
         cw_at(self->base.kernel, cw_now(&self->base) + self->atomic_latency, CW_RELEASE,
               on_atomic_done, self, cw_msg_of(store->entry.instr, 0));
     }
+    /* It leaves the queue first, so that the store that it releases is the oldest. */
+    lsu_free_stores(self);
     lsu_order_update(self, &store->entry.op);
     if (store->waiters) {
         lsu_store_wake(self, store);
     }
-    lsu_free_stores(self);
 }
 
 void lsu_store_answered(lsu *self, const cw_access *response) {
     lsu_store *store = lsu_store_at(self, response->token);
     store->missed |= response->depth != 0;
-    if (!--store->entry.parts) {
-        finish(self, store);
+    if (--store->entry.parts) {
+        return;
+    }
+    /* Counted first, since finishing them lets the next store gather others. */
+    uint64_t first = store->entry.position;
+    uint64_t end = first + 1;
+    while (first == self->store_head && end < self->store_commit &&
+           lsu_store_at(self, end)->merged) {
+        end++;
+    }
+    for (uint64_t at = first; at < end; at++) {
+        finish(self, lsu_store_at(self, at));
     }
 }
 
 static void on_unaddressed_done(void *state, cw_msg msg) { finish(state, msg.data); }
+
+static bool within_line_of(const lsu *self, const lsu_store *store, const lsu_store *leader) {
+    uint64_t offset =
+        lsu_address(&store->entry) - (lsu_address(&leader->entry) & ~(self->line - UINT64_C(1)));
+    return !store->atomic && store->entry.size && offset < self->line &&
+           offset + store->entry.size <= self->line;
+}
+
+/* The oldest store takes along those after it in its line that wait only for one another. They
+ * perform in one step, so no core can see them out of order. Returns the last one's write. */
+static cw_datum *merge(lsu *self, lsu_store *leader) {
+    lsu_store *last = leader;
+    uint64_t end = CW_MIN(self->store_commit, self->store_head + self->merge_stores);
+    bool leads = leader->entry.position == self->store_head && within_line_of(self, leader, leader);
+    for (uint64_t at = self->store_head + 1; leads && at < end; at++) {
+        lsu_store *next = lsu_store_at(self, at);
+        if (!next->entry.op.holds || !within_line_of(self, next, leader)) {
+            break;
+        }
+        if (next->write) {
+            next->write->older = last->write;
+        }
+        next->merged = true;
+        self->merged_stores++;
+        last = next;
+    }
+    return last->write;
+}
 
 /* Sends a store, if this cycle's drain width allows. */
 static bool send(lsu *self, lsu_store *store) {
@@ -83,7 +122,8 @@ static bool send(lsu *self, lsu_store *store) {
     }
     self->drained++;
     if (CW_LIKELY(store->entry.size)) {
-        lsu_request(self, &store->entry, CW_ACCESS_WRITE, store->write);
+        cw_datum *write = self->merge_stores > 1 ? merge(self, store) : store->write;
+        lsu_request(self, &store->entry, CW_ACCESS_WRITE, write);
     } else {
         lsu_later(self, &store->entry, 1, on_unaddressed_done);
     }

@@ -85,6 +85,7 @@ typedef struct lsu_load {
     cw_cycle issued;
     uint8_t state;
     bool split;   /* it has met a store with only some of its bytes */
+    bool penalty; /* which it has yet to pay for */
     bool exposed; /* another core has taken the line since it got its value */
 } lsu_load;
 
@@ -97,6 +98,7 @@ typedef struct lsu_store {
     uint32_t set;     /* its store set, or 0 */
     bool known;       /* loads can see its address */
     bool issued, atomic, missed;
+    bool merged;    /* it performs with the store before it */
     bool committed; /* nothing can squash it any more */
 } lsu_store;
 
@@ -109,7 +111,8 @@ typedef struct lsu_slot {
 
 typedef struct lsu {
     cw_component base;
-    unsigned loads, stores, line, forward_latency, atomic_latency, drain_width;
+    unsigned loads, stores, line, forward_latency, overlap_penalty, atomic_latency;
+    unsigned drain_width, merge_stores;
     unsigned enforce, speculation, store_sets, forget, jitter;
     bool prefetch_stores, replay;
     uint64_t seed;
@@ -157,7 +160,8 @@ typedef struct lsu {
     cw_cycle last_freed; /* the last in which a store left the queue */
     uint64_t lost_slots; /* of the drain width, short of a whole cycle */
 
-    uint64_t load_accesses, store_accesses, atomics, forwards, partial_overlaps, store_set_waits;
+    uint64_t load_accesses, store_accesses, atomics, merged_stores;
+    uint64_t forwards, partial_overlaps, store_set_waits;
     uint64_t alias_replays, coherence_replays, rule_replays, fence_replays;
     uint64_t rule_cycles, fence_cycles, replay_cycles;
 } lsu;

@@ -29,7 +29,11 @@ void cache_write_back(cache *self, uint64_t key, cw_datum *data) {
 
 /* Clean lines leave silently, so a directory below goes on snooping this core for them. That is
  * how a load that has run ahead hears of a write even after its line has been evicted. */
-static cache_line *install(cache *self, uint64_t key, const cw_access *access) {
+static cache_line *find_or_install(cache *self, uint64_t key, const cw_access *access) {
+    size_t slot = cw_tags_find(&self->tags, key, NULL);
+    if (slot != CW_ABSENT) {
+        return &self->lines[slot];
+    }
     uint64_t evicted = 0;
     cache_line *line = &self->lines[cw_tags_insert(&self->tags, key, access, &evicted)];
     cache_line old = *line;
@@ -51,8 +55,7 @@ void cache_take_write_back(cache *self, const cw_access *access) {
         probe->dirty = true;
         return;
     }
-    cache_line *line = cache_find(self, key, NULL);
-    line = line ? line : install(self, key, access);
+    cache_line *line = find_or_install(self, key, access);
     line->data = access->data;
     line->writable = line->dirty = true;
 }
@@ -169,8 +172,7 @@ void cache_look_up(cache *self, cw_pending *request) {
 }
 
 static void accept(cache *self, uint64_t key, const cw_access *fill, const cw_access *cause) {
-    cache_line *line = cache_find(self, key, NULL);
-    line = line ? line : install(self, key, cause);
+    cache_line *line = find_or_install(self, key, cause);
     if (!line->writable) { /* or else a write-back from above has brought newer data */
         line->data = fill->data;
         line->writable = fill->exclusive;

@@ -36,8 +36,12 @@ static inline const cw_datum *cw_datum_find(const cw_datum *line, uint64_t addre
     return line;
 }
 
-/* Performs `write` on a line that its holder owns. */
+/* Performs `write` on a line that its holder owns, after any writes that were merged into it as
+ * its `older`. */
 static inline void cw_datum_perform(cw_datum **line, cw_datum *write) {
+    if (write->older) {
+        cw_datum_perform(line, write->older);
+    }
     write->old = cw_datum_find(*line, write->address);
     write->happened = !write->modify || write->modify(write, write->old);
     if (write->happened) {
