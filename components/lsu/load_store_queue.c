@@ -1,7 +1,14 @@
-/* A load/store unit that knows no addresses. Loads may pass loads, and stores too if nothing is
- * assumed to alias; stores pass nothing; barriers stop their own kind. Instructions that may pass
- * one another form a set, and edges between sets hold them back: see memory_order.h. */
+/* A load/store unit that knows no addresses. The llvm_mca ordering says what may pass what; unless
+ * nothing is assumed to alias, a store and any other access also wait for each other. Instructions
+ * that may pass one another form a set, and edges between sets hold them back: see memory_order.h.
+ */
 #include <corewire/memory_order.h>
+#include <corewire/model.h>
+#include <corewire/ordering.h>
+
+/* What an instruction stands for at one end of an edge, and how long that edge holds. */
+typedef enum role { LOAD, STORE, LOAD_BARRIER, STORE_BARRIER, ROLES } role;
+typedef enum edge_kind { NO_EDGE, UNTIL_ISSUED, UNTIL_FINISHED } edge_kind;
 
 typedef struct set set;
 
@@ -31,6 +38,8 @@ typedef struct load_store_queue {
     cw_pool loads, stores;
     bool noalias;
     cw_out cleared, credits, ordered;
+
+    edge_kind edges[ROLES][ROLES]; /* by the earlier role, and then the later */
 
     set *load_set, *store_set, *load_barrier, *store_barrier; /* the latest, until they finish */
     uint64_t sets;
@@ -93,8 +102,9 @@ static set *open_set(load_store_queue *self, cw_order *order) {
     return opened;
 }
 
-static inline void follow(set *later, set *earlier, bool data, cw_order *order) {
-    if (earlier && (data || earlier->unissued)) {
+static inline void follow(set *later, set *earlier, edge_kind kind, cw_order *order) {
+    bool data = kind == UNTIL_FINISHED;
+    if (earlier && (data || (kind && earlier->unissued))) {
         edge **list = data ? &earlier->until_finished : &earlier->until_issued;
         later->edges[later->holds] = (edge){*list, later};
         *list = &later->edges[later->holds++];
@@ -114,15 +124,19 @@ static set *find_set(load_store_queue *self, uint32_t flags, cw_order *order) {
     }
     set *opened = open_set(self, order);
     if (flags & STORES) {
-        follow(opened, loads, !self->noalias, order);
-        follow(opened, self->store_barrier, true, order);
+        follow(opened, loads, self->edges[LOAD][STORE], order);
+        follow(opened, self->store_barrier, self->edges[STORE_BARRIER][STORE], order);
         follow(opened, self->store_set == self->store_barrier ? NULL : self->store_set,
-               !self->noalias, order);
+               self->edges[STORE][STORE], order);
         self->store_set = opened;
         self->store_barrier = flags & CW_STORE_BARRIER ? opened : self->store_barrier;
     } else {
-        follow(opened, self->noalias ? NULL : self->store_set, true, order);
-        follow(opened, flags & CW_LOAD_BARRIER ? loads : self->load_barrier, true, order);
+        follow(opened, self->store_set, self->edges[STORE][LOAD], order);
+        if (flags & CW_LOAD_BARRIER) {
+            follow(opened, loads, self->edges[LOAD][LOAD_BARRIER], order);
+        } else {
+            follow(opened, self->load_barrier, self->edges[LOAD_BARRIER][LOAD], order);
+        }
     }
     self->load_set = flags & LOADS ? opened : self->load_set;
     self->load_barrier = flags & CW_LOAD_BARRIER ? opened : self->load_barrier;
@@ -264,11 +278,38 @@ static void on_flushed(void *state, cw_msg msg) {
     }
 }
 
+static bool ask_ordering(load_store_queue *self) {
+    static const unsigned tags[ROLES] = {CW_TAG_R, CW_TAG_W, CW_TAG_R | CW_TAG_LOAD_BARRIER,
+                                         CW_TAG_W | CW_TAG_STORE_BARRIER};
+    cw_ordering ordering;
+    cw_order_op ops[ROLES];
+    if (!cw_ordering_open(&ordering, cw_model_design(self->base.model)->registry, "llvm_mca",
+                          cw_key_where(&self->base, NULL), self->base.arena, self->base.error)) {
+        return cw_abandon(&self->base);
+    }
+    for (role one = 0; one < ROLES; one++) {
+        cw_order_describe(&ordering, tags[one], NULL, &ops[one]);
+    }
+    for (role earlier = 0; earlier < ROLES; earlier++) {
+        for (role later = 0; later < ROLES; later++) {
+            uint64_t rules = cw_order_holds(&ordering, &(cw_order_access){.op = &ops[earlier]},
+                                            &(cw_order_access){.op = &ops[later]}, 0);
+            bool may_alias = !self->noalias && (tags[earlier] | tags[later]) & CW_TAG_W;
+            self->edges[earlier][later] = may_alias || rules & ~ordering.until_address
+                                              ? UNTIL_FINISHED
+                                          : rules ? UNTIL_ISSUED
+                                                  : NO_EDGE;
+        }
+    }
+    return true;
+}
+
 static bool init(void *state) {
     load_store_queue *self = state;
     self->loads = (cw_pool){"loads", CW_CAUSE_LOAD_QUEUE, self->loads.size, &self->credits};
     self->stores = (cw_pool){"stores", CW_CAUSE_STORE_QUEUE, self->stores.size, &self->credits};
-    return cw_pool_add(&self->base, &self->loads) && cw_pool_add(&self->base, &self->stores);
+    return ask_ordering(self) && cw_pool_add(&self->base, &self->loads) &&
+           cw_pool_add(&self->base, &self->stores);
 }
 
 /* Where all instructions are known, it listens only to what can matter. */
@@ -277,8 +318,10 @@ static void prepare(void *state) {
     const cw_core *core = self->base.core;
     uint32_t seen = core->stream.closed ? self->seen : LOADS | STORES;
     bool limited = self->loads.size || self->stores.size;
-    self->only_order =
-        !(seen & (CW_LOAD_BARRIER | CW_STORE_BARRIER)) && (self->noalias || !(seen & STORES));
+    self->only_order = !(seen & (CW_LOAD_BARRIER | CW_STORE_BARRIER)) &&
+                       (!(seen & STORES) ||
+                        (!self->edges[STORE][LOAD] && self->edges[LOAD][STORE] != UNTIL_FINISHED &&
+                         self->edges[STORE][STORE] != UNTIL_FINISHED));
     for (size_t i = 0; self->only_order && i < core->descs.count; i++) {
         core->descs.at[i]->flags &=
             core->descs.at[i]->flags & STORES ? UINT32_MAX : ~(uint32_t)CW_GATED;
