@@ -113,7 +113,9 @@ void lsu_order_update(lsu *self, lsu_op *op) {
 }
 
 void lsu_order_squash(lsu *self, uint64_t first) {
-    for (lsu_op *op; (op = self->order.older) != &self->order && op->seq >= first;) {
+    for (lsu_op *op = self->order.older, *older; op != &self->order && op->seq >= first;
+         op = older) {
+        older = op->older;
         self->order.before = op->before;
         unlist(self, op);
     }
