@@ -259,10 +259,11 @@ static void on_flushed(void *state, cw_msg msg) {
     uint64_t oldest = self->arrived - CW_MIN(self->arrived, core->ring_size);
     for (uint64_t seq = oldest; seq < self->arrived; seq++) {
         member *held = &self->members[seq & core->ring_mask];
-        if (held->owner && !--held->owner->unfinished) {
-            close_set(self, held->owner);
+        set *own = held->owner;
+        if (own && !--own->unfinished) {
+            close_set(self, own);
         }
-        held->owner = seq < flush->first ? held->owner : NULL;
+        held->owner = seq < flush->first ? own : NULL;
     }
     if (self->loads.size) {
         cw_pool_flush(&self->loads, flush, self->arrived);

@@ -106,7 +106,9 @@ bool cw_ordering_for(cw_ordering *ordering, cw_component *host, const char *key,
 }
 
 const char *cw_ordering_default(const char *isa) {
-    if (strncmp(isa, "riscv", 5) == 0) {
+    /* No table is the model of POWER or MIPS, but both are weak. */
+    if (strncmp(isa, "riscv", 5) == 0 || strncmp(isa, "powerpc", 7) == 0 ||
+        strncmp(isa, "mips", 4) == 0) {
         return "rvwmo";
     }
     return strncmp(isa, "aarch64", 7) == 0 || strncmp(isa, "arm", 3) == 0 ? "armv8" : "tso";
