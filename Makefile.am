@@ -3,8 +3,8 @@
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/framework/include -I$(srcdir)/components/common/include \
 	-iquote $(srcdir) -DCW_LIBDIR='"$(libdir)"' $(DEPS_CFLAGS) $(TRACE_CFLAGS)
-AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition -fno-tree-slp-vectorize $(WARNINGS) -Wstrict-prototypes \
-	-Wmissing-prototypes
+AM_CFLAGS = -std=c11 -fPIC -fno-semantic-interposition -fno-tree-slp-vectorize $(PROFILE) \
+	$(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 AM_LDFLAGS = -Wl,--as-needed
 LDADD = $(DEPS_LIBS) $(TRACE_LIBS) -ldl -lm
 
@@ -48,6 +48,20 @@ nodist_unit_tests_SOURCES = builtins.c
 unit_tests_LDFLAGS = $(AM_LDFLAGS) -rdynamic
 unit_tests_LDADD = $(CUNIT_LIBS) $(LDADD)
 
+# `make profiled` builds the commands twice, the second time guided by a profile of the first.
+# profile.mk keeps the flags for later builds, in which an edited function just goes without.
+profiled_objects = $(sort $(corewire_OBJECTS) $(corewire_mca_OBJECTS))
+PROFILE = $(if $(filter $@,$(profiled_objects) $(bin_PROGRAMS)),$(PROFILE_FLAGS))
+-include profile.mk
+
+profiled:
+	@rm -f profile.mk $(profiled_objects) $(profiled_objects:.o=.gcda)
+	@$(MAKE) $(AM_MAKEFLAGS) PROFILE_FLAGS=-fprofile-generate shared_PROGRAMS= all
+	$(srcdir)/build-aux/train
+	@rm -f $(profiled_objects)
+	@echo 'PROFILE_FLAGS = -fprofile-use -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch' >profile.mk
+	@$(MAKE) $(AM_MAKEFLAGS) all
+
 builtins.c: $(component_sources) build-aux/list-table Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/list-table types $(filter %.c,$^) >$@.new && mv $@.new $@
 commands.c: $(command_sources) build-aux/list-table Makefile
@@ -66,7 +80,7 @@ uninstall-hook:
 	cd "$(DESTDIR)$(libdir)" && rm -f libcorewire.so libcorewire-components.so
 
 clean-local:
-	rm -rf uninstalled
+	rm -rf uninstalled $(profiled_objects:.o=.gcda) profile.mk
 
 check-local: $(check_PROGRAMS)
 	./unit-tests
@@ -76,4 +90,4 @@ check-local: $(check_PROGRAMS)
 bench: all
 	COREWIRE_BUILD="$(abs_builddir)" "$(srcdir)/tests/bench/run" $(BENCH)
 
-.PHONY: bench
+.PHONY: bench profiled
