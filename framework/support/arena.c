@@ -6,6 +6,9 @@
 
 enum { CHUNK = 32 * 1024 };
 
+/* Only there under AddressSanitizer, which sees an overrun only at the end of a block of malloc. */
+extern void __asan_init(void) __attribute__((weak)); /* NOLINT: the name is the sanitizer's */
+
 typedef struct chunk {
     struct chunk *next;
     max_align_t data[];
@@ -47,6 +50,9 @@ void *cw_alloc(cw_arena *arena, size_t count, size_t size) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
         return checked(NULL);
+    }
+    if (__asan_init) {
+        return add_chunk(arena, bytes);
     }
     bytes = (CW_MAX(bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > arena->left) {
