@@ -241,7 +241,7 @@ static void prepare(void *state) {
 static void start(void *state) {
     in_order_issue *self = state;
     self->entries = CW_NEW(self->intake.base.arena, entry, self->intake.base.core->ring_size);
-    cw_units_prepare(&self->units);
+    cw_units_prepare(&self->units, cw_wired(&self->granted));
     cw_intake_start(self);
 }
 

@@ -9,10 +9,8 @@ typedef struct entry {
     struct entry *next, *previous; /* in a circle through the lane's `ends`; NULL outside it */
     int64_t rank;
     uint64_t seq;
-    uint64_t tag; /* of the instruction that the rest is about */
     cw_instr *instr;
-    cw_cycle arrived;
-    unsigned users, heard; /* `heard`: of its scheduler and, if gated, the load/store unit */
+    bool half_heard; /* gated, and either its scheduler or the load/store unit has let it go */
 } entry;
 
 typedef struct lane {
@@ -24,6 +22,7 @@ typedef struct lane {
 typedef struct issue {
     cw_component base;
     unsigned width;
+    bool favour_producers;
     cw_policy select;
     cw_out ready, granted, wakeup, accessed, issued;
 
@@ -59,18 +58,6 @@ static void *learn(void *state, cw_desc *desc) {
     return self->lanes.at[plan->number];
 }
 
-/* Messages about an instruction come in any order, so the first of them opens its entry. */
-static inline entry *entry_of(issue *self, cw_instr *instr) {
-    entry *found = &self->entries[instr->index];
-    if (found->tag != instr->tag) {
-        found->tag = instr->tag;
-        found->seq = instr->seq;
-        found->arrived = cw_now(&self->base);
-        found->users = found->heard = 0;
-    }
-    return found;
-}
-
 static inline bool before(const entry *a, const entry *b) {
     return a->rank < b->rank || (a->rank == b->rank && a->seq < b->seq);
 }
@@ -84,8 +71,10 @@ static inline void take_out(entry *gone) {
 /* Ranks an entry and links it in, looking from `behind` towards the head. */
 static inline void place(const issue *self, entry *placed, entry *behind) {
     const cw_select_hooks *hooks = self->select.hooks;
-    placed->rank = hooks ? hooks->rank(self->select.state, placed->instr, placed->users)
-                         : (int64_t)placed->seq - placed->users;
+    const cw_instr *instr = placed->instr;
+    placed->seq = instr->seq;
+    placed->rank = hooks ? hooks->rank(self->select.state, instr, instr->users)
+                         : (int64_t)(instr->seq - (self->favour_producers ? instr->users : 0));
     while (before(placed, behind)) {
         behind = behind->previous;
     }
@@ -104,10 +93,8 @@ static void rank_again(issue *self, entry *moved) {
 static void on_renamed(void *state, cw_msg msg) {
     issue *self = state;
     CW_EACH_INSTR (instr, msg) {
-        entry_of(self, instr);
         for (const cw_dep *dep = instr->deps, *end = dep + instr->dep_count; dep != end; dep++) {
             entry *producer = &self->entries[dep->producer->index];
-            producer->users++;
             if (producer->next) {
                 rank_again(self, producer);
             }
@@ -171,13 +158,13 @@ static void on_ready(void *state, cw_msg msg) {
     issue *self = state;
     cw_kernel *kernel = self->base.kernel;
     CW_EACH_INSTR (instr, msg) {
-        entry *added = entry_of(self, instr);
+        entry *added = &self->entries[instr->index];
         uint32_t flags = instr->desc->flags;
-        if (flags & CW_GATED && !added->heard++) {
+        if (flags & CW_GATED && (added->half_heard = !added->half_heard)) {
             continue;
         }
         cw_send(&self->ready, cw_just(self->base.core, instr));
-        if (instr->eliminated || (flags & CW_IMMEDIATE && added->arrived == kernel->now)) {
+        if (instr->eliminated || (flags & CW_IMMEDIATE && kernel->phase == CW_DISPATCH)) {
             cw_at(kernel, kernel->now, kernel->phase, issue_at_once, self,
                   cw_msg_of(instr, instr->tag));
         } else {
@@ -237,6 +224,7 @@ static void on_flushed(void *state, cw_msg msg) {
     const cw_flush *flush = msg.data;
     for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
         entry *squashed = &self->entries[seq & self->base.core->ring_mask];
+        squashed->half_heard = false;
         if (squashed->next) {
             take_out(squashed);
         }
@@ -256,10 +244,17 @@ static bool init(void *state) {
     return true;
 }
 
+static void prepare(void *state) {
+    issue *self = state;
+    if (!self->favour_producers && !self->select.hooks) {
+        cw_mute(&self->base, "renamed");
+    }
+}
+
 static void start(void *state) {
     issue *self = state;
     const cw_core *core = self->base.core;
-    cw_units_prepare(&self->units);
+    cw_units_prepare(&self->units, cw_wired(&self->granted));
     self->batch = CW_NEW(core->arena, cw_instr *, core->ring_size);
     self->entries = CW_NEW(core->arena, entry, core->ring_size);
     for (size_t i = 0; i < core->ring_size; i++) {
@@ -278,7 +273,7 @@ static void explain(void *state, FILE *out) {
             fputs(" waits for ", out);
             cw_units_print(core, cw_units_busy(&self->units, own->plan), out);
             fputc('\n', out);
-        } else if (held->seq == seq && held->heard == 1 && held->tag == held->instr->tag) {
+        } else if (held->half_heard) {
             cw_instr_print(held->instr, out);
             fputs(" waits for its scheduler or the load/store unit\n", out);
         }
@@ -287,8 +282,9 @@ static void explain(void *state, FILE *out) {
 
 static const cw_param params[] = {
     CW_UINT(issue, width, .help = "instructions a cycle; 0 leaves it to the units"),
-    CW_POLICY(issue, select, .kind = "select",
-              .help = "what goes first; by default the lowest of number minus waiting operands"),
+    CW_BOOL(issue, favour_producers, .init = true,
+            .help = "each operand that waits for an instruction makes it count as one place older"),
+    CW_POLICY(issue, select, .kind = "select", .help = "what goes first, in place of the oldest"),
 };
 
 static const cw_port ports[] = {
@@ -296,7 +292,7 @@ static const cw_port ports[] = {
     CW_IN(cleared, cw_instr_msg, on_ready, .flags = CW_LATCHED | CW_OPTIONAL,
           .help = "those that the load/store unit lets go"),
     CW_IN(renamed, cw_instr_msg, on_renamed, .flags = CW_LATCHED,
-          .help = "to count each producer's users"),
+          .help = "their producers may now rank higher"),
     CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_LATCHED, .help = "drops the squashed"),
     CW_OUT(issue, wakeup, cw_wakeup_msg, .help = "as each producer issues"),
     CW_OUT(issue, accessed, cw_instr_msg, .flags = CW_OPTIONAL,
@@ -312,4 +308,4 @@ static const cw_counter counters[] = {
 
 CW_TYPE(issue, issue, .kind = "issue", .help = "selects ready instructions and gives them units",
         CW_PARAMS(params), CW_PORTS(ports), CW_COUNTERS(counters), .init = init, .learn = learn,
-        .start = start, .explain = explain);
+        .prepare = prepare, .start = start, .explain = explain);

@@ -20,7 +20,6 @@ typedef struct renamer {
     rename_planner planner;
     value *cells;
     uint64_t retired, renamed_count;
-    size_t *dep_room;   /* by ring index */
     value (*shared)[2]; /* by ring index: what an eliminated move passed on */
     bool *zero;         /* by register: it is known to be zero */
     struct {
@@ -51,9 +50,9 @@ static bool is_known(const cw_dep *first, const cw_dep *added) {
 
 static inline void find_producers(renamer *self, cw_instr *instr, const rename_plan *plan) {
     size_t most = (size_t)(plan->reads_end - plan->reads);
-    if (CW_UNLIKELY(most > self->dep_room[instr->index])) {
-        self->dep_room[instr->index] = cw_round_up(most + 1);
-        instr->deps = CW_NEW(self->base.arena, cw_dep, self->dep_room[instr->index]);
+    if (CW_UNLIKELY(most > instr->dep_room)) {
+        instr->dep_room = (uint32_t)cw_round_up(most + 1);
+        instr->deps = CW_NEW(self->base.arena, cw_dep, instr->dep_room);
     }
     cw_dep *dep = instr->deps;
     for (const cell_read *read = plan->reads; read != plan->reads_end; read++) {
@@ -76,7 +75,9 @@ static inline void find_producers(renamer *self, cw_instr *instr, const rename_p
                         read->partial,
                         from->facts.late,
                         !retired && advance < 0};
-        dep += !read->again || !is_known(instr->deps, dep);
+        if (!read->again || !is_known(instr->deps, dep)) {
+            dep++->producer->users++;
+        }
     }
     instr->dep_count = (uint16_t)(dep - instr->deps);
 }
@@ -162,6 +163,7 @@ static void on_instructions(void *state, cw_msg msg) {
     renamer *self = state;
     CW_EACH_INSTR (instr, msg) {
         const rename_plan *plan = cw_note(&self->base, instr->desc);
+        instr->users = 0;
         instr->eliminated = plan->move_file && eliminate(self, instr, plan);
         if (!instr->eliminated) {
             find_producers(self, instr, plan);
@@ -207,7 +209,6 @@ static void start(void *state) {
     cw_rename_planner_init(&self->planner, core, self->in_order);
     self->cells = CW_NEW(core->arena, value, self->planner.cell_count);
     self->zero = CW_NEW(core->arena, bool, core->isa->register_count);
-    self->dep_room = CW_NEW(core->arena, size_t, core->ring_size);
     self->shared = cw_alloc(core->arena, core->ring_size, sizeof *self->shared);
     for (size_t i = 0; i < core->descs.count; i++) {
         cw_rename_plan(&self->planner, core->descs.at[i], cw_note(&self->base, core->descs.at[i]));

@@ -49,16 +49,17 @@ static bool feeds(const cw_core *core, const cw_pool *pool, const cw_desc *desc)
     return false;
 }
 
-/* An in-order scheduler must track, to impose its order; one without units takes what is left. */
+/* An in-order scheduler must track, to impose its order; what no scheduler feeds goes to one
+ * without units, or else to the first. */
 static const cw_pool *tracker_of(const cw_core *core, const cw_desc *desc) {
     const cw_pool *best = NULL;
     int best_right = 0;
     for (size_t i = 0; i < core->pools.count; i++) {
         const cw_pool *pool = core->pools.at[i];
         int right = pool->cause != CW_CAUSE_SCHEDULER ? 0
-                    : !pool->units                    ? 1
-                    : feeds(core, pool, desc)         ? 2 + pool->in_order
-                                                      : 0;
+                    : !pool->units                    ? 2
+                    : feeds(core, pool, desc)         ? 3 + pool->in_order
+                                                      : 1;
         best = right > best_right ? pool : best;
         best_right = CW_MAX(right, best_right);
     }
@@ -68,13 +69,7 @@ static const cw_pool *tracker_of(const cw_core *core, const cw_desc *desc) {
 /* The note of an instruction is whether this scheduler tracks it. */
 static void *learn(void *state, cw_desc *desc) {
     scheduler *self = state;
-    const cw_pool *tracker = tracker_of(self->base.core, desc);
-    if (!tracker) {
-        cw_refuse(&self->base, NULL,
-                  "no scheduler feeds '%s'; add one without units, to take the rest",
-                  desc->text ? desc->text : desc->kind);
-    }
-    bool tracks = tracker == &self->pool;
+    bool tracks = tracker_of(self->base.core, desc) == &self->pool;
     if (tracks || feeds(self->base.core, &self->pool, desc)) {
         cw_pool_claim(&self->pool, desc, desc->scheduler_slots, desc->scheduler_slots);
         self->claimed = true;

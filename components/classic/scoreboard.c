@@ -359,7 +359,7 @@ static bool init(void *state) {
     return true;
 }
 
-static void prepare(void *state) { cw_units_prepare(&((scoreboard *)state)->units); }
+static void prepare(void *state) { cw_units_prepare(&((scoreboard *)state)->units, false); }
 
 static void start(void *state) {
     scoreboard *self = state;

@@ -30,8 +30,11 @@ static void watch_group(cw_units *units, size_t group) {
     units->watched |= CW_BIT(group);
 }
 
-void cw_units_prepare(cw_units *units) {
+void cw_units_prepare(cw_units *units, bool watched) {
+    /* Once a use may be late, instances are no longer alike, and a view must not change the run. */
+    watched &= units->core->stream.closed && !units->any_timed;
     for (size_t i = 0; i < units->core->unit_count; i++) {
+        units->rotating |= watched && units->core->units[i].count > 1 ? CW_BIT(i) : 0;
         if (units->core->units[i].group && !units->core->stream.closed) {
             watch_group(units, i);
         }
@@ -180,6 +183,7 @@ const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc) {
             watch_group(units, use->unit);
         }
     }
+    units->any_timed |= plan->timed;
     plan->crowded = is_crowded(core, plan);
     add_tests(core, plan);
     add_steps(units, plan);
@@ -271,8 +275,8 @@ __attribute__((always_inline)) static inline cw_grant take_step(cw_units *units,
     }
     unsigned plain = step->rotor ? choose(step->rotor, choices) : cw_lowest_bit(choices);
     cw_rotor *own = &units->rotors[plain];
-    unsigned instance = cw_lowest_bit(own->all);
-    if (own->all & (own->all - 1)) {
+    unsigned instance = cw_lowest_bit(own->all & units->free);
+    if (units->rotating >> plain & 1) {
         instance = choose(own, units->free);
         tell(own, CW_BIT(instance));
     }

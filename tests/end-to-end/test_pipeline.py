@@ -139,10 +139,10 @@ def test_memory_order_without_addresses():
     assert cycles("load r1 <- [r9]\nload r2 <- [r9]\n", "[lsu]\nloads = 1") == 13 + 2
 
 
-def test_a_select_policy_changes_what_goes_first():
+def test_a_producer_goes_before_an_older_instruction_that_nothing_waits_for():
     listing = "int_mul r5 <- r9\nint_mul r1 <- r9\nint_alu r2 <- r1, r1\n"
     assert cycles(listing) == 5 + 2
-    assert cycles(listing, "[issue]\nselect = oldest_first") == 6 + 2
+    assert cycles(listing, "[issue]\nfavour_producers = no") == 6 + 2
 
 
 def test_a_unit_can_be_taken_late():

@@ -161,6 +161,8 @@ struct cw_instr {
     bool eliminated;
     uint8_t zero_moves; /* if eliminated: its writes whose source was known to be zero */
     cw_dep *deps;
+    uint32_t users; /* the operands of younger instructions that depend on it, so far */
+    uint32_t dep_room;
 };
 
 /* ---- Messages about instructions. A wire with latency drops what is flushed on the way. ---- */

@@ -56,7 +56,9 @@ typedef struct cw_units {
     cw_cycle now, next_release; /* the latter of `lasting` and `reserved` */
     const cw_core *core;
     cw_map plans;
-    uint64_t watched; /* the groups that anything chooses from */
+    bool any_timed;
+    uint64_t rotating; /* the plain units whose instances take turns */
+    uint64_t watched;  /* the groups that anything chooses from */
     uint64_t
         groups_of[CW_MAX_UNITS]; /* by plain unit: those around it that anything chooses from */
     cw_rotor rotors[CW_MAX_UNITS];
@@ -66,10 +68,11 @@ typedef struct cw_units {
     uint64_t starts[CW_MAX_INSTANCES]; /* on a unit with a reservation table */
 } cw_units;
 
-/* From `init`, `learn` and `prepare` respectively. */
+/* From `init`, `learn` and `start` respectively. */
 void cw_units_init(cw_units *units, const cw_core *core);
 const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc);
-void cw_units_prepare(cw_units *units);
+/* `watched`: someone sees which of a unit's equal instances is taken, so they must take turns. */
+void cw_units_prepare(cw_units *units, bool watched);
 
 void cw_units_release(cw_units *units, cw_cycle now);
 uint64_t cw_units_busy_carefully(const cw_units *units, const cw_unit_plan *plan, uint64_t busy);
