@@ -52,6 +52,18 @@ static bool has_more(source *self) {
     return self->next < self->known;
 }
 
+/* A loop this long outgrows the host's caches. What the stages will read of an instruction was
+ * allocated just after its description, and can be on its way while it waits for dispatch. */
+enum { LONG_LOOP = 1024, PREFETCHED_BYTES = 640, HOST_LINE = 64 };
+
+static void prefetch(cw_msg run) {
+    CW_EACH_INSTR (instr, run) {
+        for (size_t at = 0; at < PREFETCHED_BYTES; at += HOST_LINE) {
+            __builtin_prefetch((const char *)instr->desc + at, 0, 2);
+        }
+    }
+}
+
 static void feed(source *self) {
     cw_core *core = self->base.core;
     while (self->room && self->next - self->retired < core->window && has_more(self)) {
@@ -67,6 +79,9 @@ static void feed(source *self) {
         self->position = (size_t)(record - self->records);
         self->next = end;
         self->room -= end - first;
+        if (core->stream.length > LONG_LOOP) {
+            prefetch(cw_run_of(core, first, end - first));
+        }
         cw_send(&self->out, cw_run_of(core, first, end - first));
     }
     if (self->retired == self->next && !has_more(self)) {
