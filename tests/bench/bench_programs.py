@@ -1,5 +1,6 @@
 """The cost of getting instructions from QEMU, recordings and traces, and memory over a long run."""
 import json
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,4 +43,7 @@ def main() -> None:
         table(["CPU seconds", "xz -t alone", "predictor-only"],
               [[trace.name, measure("xz", "-t", trace, repeats=5).cpu,
                 measure(COREWIRE, "run", "predictor-only", trace, repeats=5).cpu]])
+    if not shutil.which(ENDLESS[0]):
+        print("Skipped: the figures for memory need sqlite3.")
+        return
     table(["Peak MB", "10 million instructions", "1 billion"], map(memory, ["predictor-only", "big"]))
