@@ -1,13 +1,14 @@
 #include "cli/command.h"
 #include "cli/report/report.h"
 #include "cli/study/sensitivity.h"
+#include "components/calibration/measure.h"
 
 #include <corewire/report.h>
 
 typedef struct settings {
     cw_overrides core;
     cw_request request;
-    bool json;
+    bool json, measure;
     const char *html, *kanata;
     report_needs needs;
 
@@ -17,6 +18,8 @@ typedef struct settings {
 
 static const cli_option options[] = {
     CLI_OPTION("json", FLAG, settings, json, .help = "print one JSON object for each region"),
+    CLI_OPTION("measure", FLAG, settings, measure,
+               .help = "also time an x86-64 loop on this host, if it is safe to run"),
     CLI_OPTION("html", TEXT, settings, html, .value = "FILE",
                .help = "also write a page of charts, with a timeline"),
     CLI_OPTION("kanata", TEXT, settings, kanata, .value = "FILE",
@@ -49,8 +52,17 @@ static const char *region_title(cli_context *cli, const cw_model *model, size_t 
 static void give_results(cli_context *cli, const settings *s, cw_model *model, size_t region,
                          bool partial) {
     const char *title = region_title(cli, model, region);
+    measurement host;
+    bool measures = s->measure && !partial;
+    if (measures) {
+        measure_loop(model, region, &host);
+    }
     if (s->json) {
-        cli_print_json(result_json(model, s->needs.hidden, partial));
+        json_t *result = result_json(model, s->needs.hidden, partial);
+        if (measures) {
+            json_object_set_new(result, "measure", measurement_json(&host));
+        }
+        cli_print_json(result);
     } else {
         if (title) {
             printf("\n%s\n\n", title);
@@ -59,6 +71,9 @@ static void give_results(cli_context *cli, const settings *s, cw_model *model, s
             cli_mark_partial(model, stdout);
         }
         cw_model_report_without(model, s->needs.hidden, stdout);
+        if (measures) {
+            measurement_print(&host, stdout);
+        }
     }
     if (s->page) {
         report_add_run(cli, s->page, title, cw_model_design(model),

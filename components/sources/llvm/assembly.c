@@ -1,12 +1,13 @@
 /* The assembly input: a compiler's output or a hand-written loop, each region run as a loop. */
 #include "assembly.h"
+#include "walk.h"
 
 #include <string.h>
 
 #define COMMENT_PREFIX "LLVM-MCA-"
 
 enum { SKIP_UNTIMED = 1, SKIP_UNPARSED = 2 }; /* as bits of the key's choices */
-enum { DEFAULT_ITERATIONS = 100, FIRST_ADDRESS = 0x10000, USUAL_SIZE = 4 };
+enum { DEFAULT_ITERATIONS = 100, FIRST_ADDRESS = 0x10000, USUAL_SIZE = 4, LATEST_START = 63 };
 
 typedef struct statement {
     const cw_llvm_instr *instr; /* NULL if an [op] section defines it */
@@ -22,6 +23,7 @@ typedef struct assembly {
     cw_component base;
     unsigned call_latency, skip_unsupported, syntax;
     bool intel_syntax, hex_immediates, instruments, target_extras;
+    bool memory_dependencies, acquire_at_cycle;
 
     llvm_target target;
     cw_input *input;
@@ -48,6 +50,10 @@ static const cw_param params[] = {
             .help = "obey comments such as LLVM-MCA-LATENCY, and vsetvli"),
     CW_BOOL(assembly, target_extras, .init = true,
             .help = "on x86, fences are barriers and a stack engine serves push and pop"),
+    CW_BOOL(assembly, memory_dependencies, .init = true,
+            .help = "a load waits for the earlier stores that it provably overlaps"),
+    CW_BOOL(assembly, acquire_at_cycle,
+            .help = "take units as late as LLVM's AcquireAtCycle says, not all at issue"),
 };
 
 /* ---- Reading the file ---- */
@@ -237,6 +243,22 @@ static bool open_file(void *state, cw_input *input, cw_error *error) {
 
 /* ---- Starting a region ---- */
 
+/* A use still ends when it did. */
+static void acquire_late(const cw_core *core, const cw_machine_instr *origin, cw_desc *desc) {
+    for (size_t i = 0; origin->timing && i < origin->timing->use_count; i++) {
+        const cw_machine_use *listed = &origin->timing->uses[i];
+        for (cw_use *use = desc->uses; listed->acquire && use < desc->uses + desc->use_count;
+             use++) {
+            if (strcmp(core->units[use->unit].name,
+                       origin->machine->resources[listed->resource].name) == 0) {
+                use->start =
+                    (uint8_t)CW_MIN(CW_MIN(listed->acquire, use->cycles - 1), LATEST_START);
+                use->cycles = (uint16_t)(use->cycles - use->start);
+            }
+        }
+    }
+}
+
 static cw_desc *describe(assembly *self, cw_core *core, const statement *from, cw_error *error) {
     llvm_subject subject = {.instr = from->instr,
                             .timing = from->timing,
@@ -258,11 +280,14 @@ static cw_desc *describe(assembly *self, cw_core *core, const statement *from, c
         bool varies = from->instr && is_x86(&self->target);
         desc->size = varies ? (uint8_t)cw_machine_encode(origin, bytes) : USUAL_SIZE;
     }
-    return cw_desc_finish(core, desc, error) ? desc : NULL;
+    if (self->acquire_at_cycle) {
+        acquire_late(core, origin, desc);
+    }
+    return desc;
 }
 
 /* Whatever its branches say, the block runs straight through and then starts again. */
-static void lay_out(cw_record *loop, const cw_desc *const *block, size_t length) {
+static void lay_out(cw_record *loop, cw_desc *const *block, size_t length) {
     uint64_t pc = FIRST_ADDRESS;
     for (size_t i = 0; i < length; i++) {
         bool last = i + 1 == length;
@@ -276,7 +301,7 @@ static void lay_out(cw_record *loop, const cw_desc *const *block, size_t length)
 static bool start(void *state, cw_core *core, size_t number, cw_stream *stream, cw_error *error) {
     assembly *self = state;
     const region *chosen = &self->regions.all.at[number];
-    const cw_desc **block = CW_NEW(core->arena, const cw_desc *, chosen->end - chosen->first);
+    cw_desc **block = CW_NEW(core->arena, cw_desc *, chosen->end - chosen->first);
     size_t length = 0;
     for (size_t at = chosen->first; at < chosen->end; at++) {
         if (self->statements.at[at].skipped) {
@@ -287,11 +312,19 @@ static bool start(void *state, cw_core *core, size_t number, cw_stream *stream, 
             return false;
         }
     }
+    if (self->memory_dependencies) {
+        link_accesses(&self->target, core, block, length);
+    }
+    for (size_t i = 0; i < length; i++) {
+        if (!cw_desc_finish(core, block[i], error)) {
+            return false;
+        }
+    }
     cw_record *loop = CW_NEW(core->arena, cw_record, length);
     lay_out(loop, block, length);
     uint64_t asked = self->input->request.iterations;
     stream->loop = loop;
-    stream->block = block;
+    stream->block = (const cw_desc *const *)block;
     stream->length = length;
     stream->iterations = asked ? asked : DEFAULT_ITERATIONS;
     stream->total = stream->iterations * length;

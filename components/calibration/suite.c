@@ -1,0 +1,175 @@
+#include "suite.h"
+#include "steady.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { TIMED_LOADS = 2048, LONGEST_WARM_UP = 1 << 16, RING_ADDRESS = 1 << 28, BRANCH_SITES = 16 };
+
+/* No cache holds a ring beyond the longest warm-up, so that needs none. */
+static size_t warming_loads(const probe *which) {
+    size_t lines = which->ring / RING_LINE;
+    return lines <= LONGEST_WARM_UP ? lines : 1;
+}
+
+static void write_listing(const probe *which, FILE *out) {
+    for (size_t i = 0; which->listing && i < BRANCH_SITES; i++) {
+        fputs(which->listing, out);
+    }
+    size_t line = 0;
+    for (size_t i = 0; which->ring && i < warming_loads(which) + TIMED_LOADS; i++) {
+        fprintf(out, "load r0 <- [r0] pc=4096 addr=%zu\n", RING_ADDRESS + line * RING_LINE);
+        line = ring_next(line, which->ring / RING_LINE);
+    }
+}
+
+/* Inputs are opened by name, and read at once. */
+static cw_input *open_probe(const suite *self, const cw_design *design, const probe *which,
+                            bool listing, cw_error *error) {
+    const char *folder = getenv("TMPDIR");
+    const char *ending = listing ? ".ops" : ".s";
+    char *path = cw_format(self->arena, "%s/%s-XXXXXX%s", folder && *folder ? folder : P_tmpdir,
+                           which->name, ending);
+    int descriptor = mkstemps(path, (int)strlen(ending));
+    FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    if (out && listing) {
+        write_listing(which, out);
+    } else if (out) {
+        probe_write_body(which, self->isa, out);
+    }
+    cw_request request = {.path = path, .warmup = which->ring ? warming_loads(which) : 0};
+    cw_input *input = NULL;
+    if (out && fclose(out) == 0) {
+        input = cw_input_open(design, NULL, &request, error);
+    } else {
+        cw_fail(error, (cw_where){path, 0}, "%s; set TMPDIR to a folder with room",
+                strerror(errno));
+    }
+    unlink(path);
+    return input;
+}
+
+cw_input *suite_input(const suite *self, const cw_design *design, const probe *which,
+                      cw_error *error) {
+    return open_probe(self, design, which, which->listing || which->ring, error);
+}
+
+/* The error without its place, which is a temporary file, and without its advice. */
+static figure missing(const suite *self, const probe *which, const cw_error *error) {
+    const char *reason = error->text;
+    const char *after = strstr(reason, ": ");
+    const char *name = strstr(reason, which->name);
+    reason = after && name && name < after ? after + 2 : reason;
+    return (figure){.why_not = cw_strndup(self->arena, reason, strcspn(reason, ";\n"))};
+}
+
+static bool chase(cw_input *input, double *cycles, cw_error *error) {
+    cw_model *model = cw_model_new(input->design, input, 0, NULL, error);
+    bool good = model && cw_model_run(model);
+    *cycles = good ? (double)cw_model_cycles(model) / TIMED_LOADS : 0;
+    cw_model_free(model);
+    return good;
+}
+
+figure suite_simulate(const suite *self, const cw_design *design, const probe *which) {
+    cw_error error = {0};
+    cw_input *input = suite_input(self, design, which, &error);
+    double cycles = 0;
+    bool good = input && (which->ring ? chase(input, &cycles, &error)
+                                      : steady_cycles(input, 0, &cycles, &error));
+    cw_input_close(input);
+    unsigned copies = which->listing ? BRANCH_SITES : probe_copies(which, self->isa);
+    return good ? (figure){.known = true, .cycles = cycles / copies} : missing(self, which, &error);
+}
+
+static bool find_isa(suite *self, const cw_input *input, cw_error *error) {
+    for (self->isa = 0; self->isa < PROBE_ISAS; self->isa++) {
+        if (strcmp(input->isa->name, probe_isa_names[self->isa]) == 0) {
+            return true;
+        }
+    }
+    return cw_fail(error, (cw_where){self->core, 0},
+                   "there are no microbenchmarks for %s; calibrate a core for x86-64, aarch64 or "
+                   "riscv64",
+                   input->isa->name);
+}
+
+bool suite_open(suite *self, cw_error *error) {
+    self->model = CW_NEW(self->arena, figure, probe_count);
+    self->reference = CW_NEW(self->arena, figure, probe_count);
+    cw_design *design = cw_design_load(self->registry, self->core, &self->overrides, error);
+    /* The first is a nop, which reads the same in any instruction set. */
+    cw_input *input = design ? suite_input(self, design, &probes[0], error) : NULL;
+    double cycles = 0;
+    bool good = input && find_isa(self, input, error) && steady_cycles(input, 0, &cycles, error);
+    if (good && (design->cores.count > 1 || cycles <= 0)) {
+        good = cw_fail(error, (cw_where){self->core, 0},
+                       "it is not one core that runs instructions; calibrate such a core");
+    }
+    cw_input_close(input);
+    cw_design_free(design);
+    return good;
+}
+
+void suite_run_model(suite *self) {
+    cw_error error = {0};
+    cw_design *design = cw_design_load(self->registry, self->core, &self->overrides, &error);
+    for (size_t i = 0; i < probe_count; i++) {
+        if (probes[i].patterns[self->isa]) {
+            self->model[i] = design ? suite_simulate(self, design, &probes[i])
+                                    : missing(self, &probes[i], &error);
+        }
+    }
+    cw_design_free(design);
+}
+
+/* A branch in a pattern skips the one instruction after it. */
+static bool encode(const suite *self, cw_input *input, native_loop *loop, cw_error *error) {
+    cw_model *model = cw_model_new(input->design, input, 0, NULL, error);
+    size_t cores = 0;
+    const cw_stream *stream = model ? &cw_model_cores(model, &cores)->stream : NULL;
+    for (size_t i = 0; stream && i < stream->length; i++) {
+        native_instr *added = native_add(loop, self->arena, input, stream->block[i]);
+        if (i && stream->block[i - 1]->branch) {
+            added[-1].bytes[1] = (uint8_t)added->size;
+        }
+    }
+    cw_model_free(model);
+    return stream;
+}
+
+static figure time_on_host(const suite *self, const cw_design *design, const probe *which) {
+    enum { ATTEMPTS = 3, SMALL_RING = 1024 };
+    native_loop loop = {.registers = {[NATIVE_RAX].value = PROBE_SEED,
+                                      [NATIVE_RBX].value = PROBE_MULTIPLIER,
+                                      [NATIVE_RCX].value = 1,
+                                      [NATIVE_RSI].pointer = true},
+                        .ring = which->ring};
+    if (!loop.ring && strstr(which->patterns[PROBE_X86], "%rdi")) {
+        loop.ring = SMALL_RING;
+    }
+    cw_error error = {0};
+    cw_input *input = design ? open_probe(self, design, which, false, &error) : NULL;
+    bool good = input && encode(self, input, &loop, &error);
+    cw_input_close(input);
+    native_time time = {.unsteady = true};
+    for (size_t i = 0; good && time.unsteady && i < ATTEMPTS; i++) {
+        good = native_run(&loop, &time, &error);
+    }
+    return good ? (figure){true, time.unsteady, time.cycles / probe_copies(which, PROBE_X86)}
+                : missing(self, which, &error);
+}
+
+void suite_run_host(suite *self) {
+    /* Any core will do to assemble with, if it takes every instruction. */
+    const cw_overrides target = {.triple = "x86_64"};
+    cw_error error = {0};
+    cw_design *design = cw_design_load(self->registry, "medium", &target, &error);
+    for (size_t i = 0; i < probe_count; i++) {
+        self->reference[i] =
+            design ? time_on_host(self, design, &probes[i]) : missing(self, &probes[i], &error);
+    }
+    cw_design_free(design);
+}
