@@ -38,11 +38,15 @@ def measure(*command: object, repeats: int = 1) -> Cost:
     return min(costs, key=lambda cost: cost.cpu)
 
 
-def peak_megabytes(*command: object) -> float:
-    """By GNU time, as a child forked from Python would start with Python's own peak."""
+def time_and_memory(*command: object) -> tuple[float, float]:
+    """CPU seconds and peak megabytes. A child forked from Python would start with Python's own peak."""
     with tempfile.NamedTemporaryFile("r") as result:
-        measure("/usr/bin/time", "-f", "%M", "-o", result.name, *command)
-        return int(result.read()) / 1024
+        cost = measure("/usr/bin/time", "-f", "%M", "-o", result.name, *command)
+        return cost.cpu, int(result.read()) / 1024
+
+
+def peak_megabytes(*command: object) -> float:
+    return time_and_memory(*command)[1]
 
 
 def outside(variable: str, what: str) -> Path | None:
