@@ -70,7 +70,8 @@ static __attribute__((noinline)) cw_trace_op op_of(const unsigned char *bytes, b
     op.kind = op.branch ? "branch" : loads ? "load" : stores ? "store" : "int_alu";
     /* A pop or a return steps the stack pointer without waiting for the data. */
     if (reads & SP) {
-        op.early_writes = (op.writes[0] == SP_REGISTER) | (op.writes[1] == SP_REGISTER) << 1;
+        op.early_writes =
+            (uint16_t)((op.writes[0] == SP_REGISTER) | (op.writes[1] == SP_REGISTER) << 1);
     }
     return op;
 }
