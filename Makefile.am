@@ -18,6 +18,7 @@ shared_PROGRAMS = libcorewire.so.1 libcorewire-components.so.1
 module_PROGRAMS =
 check_PROGRAMS = unit-tests
 nobase_dist_home_DATA = $(shipped_files)
+nobase_dist_doc_DATA = $(manual_files)
 pkginclude_HEADERS = $(public_headers)
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = corewire.pc
@@ -66,6 +67,20 @@ builtins.c: $(component_sources) build-aux/list-table Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/list-table types $(filter %.c,$^) >$@.new && mv $@.new $@
 commands.c: $(command_sources) build-aux/list-table Makefile
 	$(AM_V_GEN)$(srcdir)/build-aux/list-table commands $(filter %.c,$^) >$@.new && mv $@.new $@
+
+man1_MANS = corewire.1 corewire-mca.1
+CLEANFILES += $(man1_MANS)
+corewire.1: summary = simulate processor cores that are assembled from INI files
+corewire-mca.1: summary = analyse assembly, with the options and reports of llvm-mca
+$(man1_MANS): %.1: % build-aux/make-manual
+	$(AM_V_GEN)$(srcdir)/build-aux/make-manual ./$* "$(summary)" "$(docdir)" >$@.new && mv $@.new $@
+
+# bash-completion loads a file by its command's name.
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = completions/corewire completions/corewire-mca
+CLEANFILES += $(completion_DATA)
+$(completion_DATA): build-aux/completion.bash
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp -f $< $@
 
 all-local:
 	@$(MKDIR_P) uninstalled

@@ -24,3 +24,8 @@ CW_CHECK_EXPLORE
 
 AC_CONFIG_FILES([Makefile corewire.pc:build-aux/corewire.pc.in])
 AC_OUTPUT
+
+AS_IF([test -z "$LLVM_TARGETS"], [AC_MSG_WARN([without LLVM, there are no assembly inputs, programs,
+recordings, llvm:CPU cores or corewire-mca reports. Listings, traces and litmus tests work.])])
+AS_IF([command -v "qemu-`uname -m`" >/dev/null], [], [AC_MSG_WARN([programs cannot be run or recorded
+until qemu-user is installed, which needs no new build. Recordings can still be replayed.])])

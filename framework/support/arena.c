@@ -22,8 +22,8 @@ struct cw_arena {
 
 static void *checked(void *memory) {
     if (!memory) {
-        fputs("corewire: out of memory\n", stderr);
-        abort();
+        fputs("corewire: out of memory; use a smaller core or input, or allow it more\n", stderr);
+        _Exit(1);
     }
     return memory;
 }

@@ -1,6 +1,7 @@
 """What the end-to-end tests share. Each test runs in an empty folder of its own."""
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,6 +11,8 @@ import pytest
 TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("COREWIRE_BUILD", TOP / "build")).resolve()
 EXAMPLES = TOP / "examples"
+CONFIGURED = dict(re.findall(r"^(CC|CFLAGS) = (.*)", (BUILD / "Makefile").read_text(), re.M))
+SANITIZERS = re.findall(r"-fsanitize=\S+", CONFIGURED["CFLAGS"])
 
 needs_llvm = pytest.mark.skipif(not list(BUILD.glob("modules/llvm*.so")), reason="built without LLVM")
 

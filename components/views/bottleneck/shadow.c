@@ -16,7 +16,7 @@ void shadow_start(shadow *self) {
 
 static inline void enter(shadow *self, shadow_instr *entry, shadow_stage stage) {
     shadow_list *list = &self->lists[stage];
-    entry->stage = stage;
+    entry->stage = (uint8_t)stage;
     entry->place = list->count;
     list->at[list->count++] = entry;
     self->careful_ready += stage == READY && entry->plan->careful;
