@@ -42,6 +42,8 @@ typedef struct fetch {
     uint64_t first_group, end_group, group_mask;
     branch *branches; /* in flight */
     uint64_t first_branch, end_branch;
+    /* A stack, so that the predictors use the same few notes again, which stay in cache. */
+    uint32_t *slots;
 
     uint64_t group_count, redirect_cycles;
 } fetch;
@@ -66,7 +68,7 @@ static void interrupt(fetch *f, cw_delay_cause cause) {
 /* Whether the branch ends its group. */
 static bool predict_branch(fetch *f, const cw_instr *instr) {
     cw_branch_unit *unit = &f->client.unit;
-    uint32_t slot = (uint32_t)(f->end_branch & core_of(f)->ring_mask);
+    uint32_t slot = f->slots[f->end_branch - f->first_branch];
     branch *next = branch_at(f, f->end_branch++);
     next->seq = instr->seq;
     next->verdict = cw_branch_predict(unit, instr->record, slot, &next->event);
@@ -239,6 +241,7 @@ static void on_retired(void *self, cw_msg msg) {
     uint64_t last = cw_msg_instr(msg, msg.value - 1)->seq;
     while (f->first_branch < f->end_branch && branch_at(f, f->first_branch)->seq <= last) {
         branch *oldest = branch_at(f, f->first_branch++);
+        f->slots[f->end_branch - f->first_branch] = oldest->event.slot;
         cw_branch_train(&f->client.unit, &oldest->event, oldest->verdict);
     }
 }
@@ -247,7 +250,9 @@ static void on_flushed(void *self, cw_msg msg) {
     fetch *f = self;
     uint64_t first = ((const cw_flush *)msg.data)->first;
     while (f->first_branch < f->end_branch && branch_at(f, f->end_branch - 1)->seq >= first) {
-        cw_send(&f->client.unit.squash, cw_msg_of(&branch_at(f, --f->end_branch)->event, 0));
+        const branch *youngest = branch_at(f, --f->end_branch);
+        f->slots[f->end_branch - f->first_branch] = youngest->event.slot;
+        cw_send(&f->client.unit.squash, cw_msg_of(&youngest->event, 0));
     }
     if (!f->awaited || f->awaited_seq >= first) {
         f->awaited = NULL;
@@ -275,6 +280,10 @@ static void start(void *self) {
     f->group_mask = cw_round_up(f->queue) - 1;
     f->groups = CW_NEW(arena, group, f->group_mask + 1);
     f->branches = CW_NEW(arena, branch, core_of(f)->ring_size);
+    f->slots = CW_NEW(arena, uint32_t, core_of(f)->ring_size);
+    for (uint32_t i = 0; i < core_of(f)->ring_size; i++) {
+        f->slots[i] = i;
+    }
     f->open_block = NO_BLOCK;
     f->delay.cause = CW_DELAY_CAUSES;
     cw_timer_init(&f->timer, self, CW_FETCH, tick);
