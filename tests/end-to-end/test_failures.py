@@ -153,7 +153,7 @@ def test_a_killed_corewire_takes_qemu_along(arguments, number, start):
     qemu_of(child)
     child.send_signal(number)
     assert finish(child)[0] == -number
-    assert not [path for path in Path().rglob("*") if path.is_file()]
+    assert {path.name for path in Path().rglob("*")} <= {"out.sweep", "journal.jsonl"}  # a sweep can resume
 
 
 # ---- Plug-ins that misbehave ----
