@@ -21,7 +21,7 @@ typedef struct renamer {
     value *cells;
     uint64_t retired, renamed_count;
     value (*shared)[2]; /* by ring index: what an eliminated move passed on */
-    bool *zero;         /* by register: it is known to be zero */
+    uint64_t *zero;     /* the registers that are known to be zero, as bits */
     struct {
         cw_cycle cycle;
         unsigned count;
@@ -110,6 +110,14 @@ static bool find_sources(const renamer *self, const rename_plan *plan, value *so
     return true;
 }
 
+static inline void track_zeros(renamer *self, const rename_plan *plan, unsigned moved_zeros) {
+    for (const zero_write *write = plan->zeros; write != plan->zeros_end; write++) {
+        uint64_t *word = &self->zero[write->word];
+        bool zero = write->zero || (moved_zeros && moved_zeros >> write->write & 1);
+        *word = zero ? *word | write->registers : *word & ~write->registers;
+    }
+}
+
 static bool eliminate(renamer *self, cw_instr *instr, const rename_plan *plan) {
     const cw_desc *desc = instr->desc;
     const cw_register_file *file = plan->move_file;
@@ -117,46 +125,24 @@ static bool eliminate(renamer *self, cw_instr *instr, const rename_plan *plan) {
     cw_cycle now = cw_now(&self->base);
     unsigned moves =
         desc->write_count + (self->moves[pool].cycle == now ? self->moves[pool].count : 0);
-    unsigned zeros = 0;
+    unsigned zeros = 0; /* by write */
     for (size_t i = 0; i < desc->read_count; i++) {
-        zeros += self->zero[desc->reads[i].reg];
+        cw_reg reg = desc->reads[i].reg;
+        zeros = zeros << 1 | (self->zero[reg / 64] >> reg % 64 & 1);
     }
     if ((file->moves_per_cycle && moves > file->moves_per_cycle) ||
-        (file->zero_moves_only && zeros < desc->read_count) ||
+        (file->zero_moves_only && zeros + 1 < 1U << desc->read_count) ||
         !find_sources(self, plan, self->shared[instr->index])) {
         return false;
     }
     self->moves[pool].cycle = now;
     self->moves[pool].count = moves;
     self->eliminated++;
-    instr->zero_moves = (uint8_t)zeros;
+    instr->zero_moves = (uint8_t)(zeros % 2 + zeros / 2);
     instr->dep_count = 0;
     share_values(self, instr, plan);
+    track_zeros(self, plan, zeros);
     return true;
-}
-
-static void mark_zero(renamer *self, const cw_reg *regs, size_t count, bool zero) {
-    for (size_t i = 0; i < count; i++) {
-        self->zero[regs[i]] = zero;
-    }
-}
-
-static void track_zeros(renamer *self, const cw_instr *instr) {
-    const cw_core *core = self->base.core;
-    const cw_desc *desc = instr->desc;
-    bool moved[2] = {false, false};
-    for (size_t i = 0; instr->eliminated && i < desc->write_count; i++) {
-        moved[desc->write_count - 1 - i] = self->zero[desc->reads[i].reg];
-    }
-    for (size_t i = 0; i < desc->write_count; i++) {
-        const cw_write *write = &desc->writes[i];
-        bool zero = write->zero || (i < 2 && moved[i]);
-        cw_reg reg = write->clears ? core->homes[write->reg].reg : write->reg;
-        const cw_register *whole = &core->isa->registers[reg];
-        self->zero[reg] = zero;
-        mark_zero(self, whole->subs, whole->sub_count, zero);
-        mark_zero(self, whole->supers, write->clears ? whole->super_count : 0, zero);
-    }
 }
 
 static void on_instructions(void *state, cw_msg msg) {
@@ -168,9 +154,7 @@ static void on_instructions(void *state, cw_msg msg) {
         if (!instr->eliminated) {
             find_producers(self, instr, plan);
             record_writes(self, instr, plan);
-        }
-        if (plan->tracks_zeros) {
-            track_zeros(self, instr);
+            track_zeros(self, plan, 0);
         }
     }
     self->renamed_count += msg.value;
@@ -185,7 +169,7 @@ static void on_flushed(void *state, cw_msg msg) {
     const cw_core *core = self->base.core;
     self->renamed_count = CW_MIN(self->renamed_count, ((const cw_flush *)msg.data)->first);
     memset(self->cells, 0, self->planner.cell_count * sizeof *self->cells);
-    memset(self->zero, 0, core->isa->register_count * sizeof *self->zero);
+    memset(self->zero, 0, (core->isa->register_count / 64 + 1) * sizeof *self->zero);
     for (uint64_t seq = self->retired; seq < self->renamed_count; seq++) {
         const cw_instr *instr = cw_instr_at(core, seq);
         (instr->eliminated ? share_values : record_writes)(self, instr,
@@ -208,7 +192,7 @@ static void start(void *state) {
     const cw_core *core = self->base.core;
     cw_rename_planner_init(&self->planner, core, self->in_order);
     self->cells = CW_NEW(core->arena, value, self->planner.cell_count);
-    self->zero = CW_NEW(core->arena, bool, core->isa->register_count);
+    self->zero = CW_NEW(core->arena, uint64_t, core->isa->register_count / 64 + 1);
     self->shared = cw_alloc(core->arena, core->ring_size, sizeof *self->shared);
     for (size_t i = 0; i < core->descs.count; i++) {
         cw_rename_plan(&self->planner, core->descs.at[i], cw_note(&self->base, core->descs.at[i]));

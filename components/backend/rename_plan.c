@@ -36,17 +36,26 @@ static uint64_t play_writes(rename_planner *planner, const cw_desc *desc) {
     return merging;
 }
 
+static void note_writes(rename_planner *planner, const cw_desc *desc, uint64_t number,
+                        uint64_t *history) {
+    play_writes(planner, desc);
+    for (size_t i = 0; i < planner->touched.count; i++) {
+        cw_reg reg = planner->touched.at[i];
+        uint64_t state = history[reg] ^ (number << 8 | planner->writer[reg]);
+        history[reg] = cw_random(&state);
+    }
+}
+
 /* Two registers can share a cell if the same writes reach both, which a hash of those tells. */
 static void share_cells(rename_planner *planner) {
     const cw_core *core = planner->core;
     uint64_t *history = CW_NEW(core->arena, uint64_t, core->isa->register_count);
-    for (size_t i = 0; i < core->descs.count; i++) {
-        play_writes(planner, core->descs.at[i]);
-        for (size_t j = 0; j < planner->touched.count; j++) {
-            cw_reg reg = planner->touched.at[j];
-            uint64_t state = history[reg] ^ (i << 8 | planner->writer[reg]);
-            history[reg] = cw_random(&state);
-        }
+    for (size_t i = 0; core->stream.closed && i < core->descs.count; i++) {
+        note_writes(planner, core->descs.at[i], i, history);
+    }
+    for (size_t i = 2; !core->stream.closed && i < 2 * core->isa->register_count; i++) {
+        cw_write any = {.reg = (cw_reg)(i / 2), .clears = i % 2};
+        note_writes(planner, &(cw_desc){.writes = &any, .write_count = 1}, i, history);
     }
     cw_map cells = {0};
     for (size_t reg = 0; reg < core->isa->register_count; reg++) {
@@ -100,13 +109,7 @@ void cw_rename_planner_init(rename_planner *planner, const cw_core *core, bool i
                                 CW_NEW(core->arena, uint16_t, registers),
                                 registers,
                                 CW_NEW(core->arena, uint8_t, registers)};
-    if (core->stream.closed) {
-        share_cells(planner);
-        return;
-    }
-    for (size_t reg = 0; reg < registers; reg++) {
-        planner->cell_of[reg] = (uint16_t)reg;
-    }
+    share_cells(planner);
 }
 
 static void plan_writes(const rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
@@ -149,6 +152,43 @@ static void plan_read(const rename_planner *planner, const cw_read *read, size_t
     }
 }
 
+static void plan_zero(rename_plan *plan, const cw_reg *regs, size_t count, zero_write like) {
+    for (size_t i = 0; i < count; i++) {
+        zero_write *same = plan->zeros;
+        like.word = regs[i] / 64U;
+        while (same < plan->zeros_end && (same->word != like.word || same->write != like.write)) {
+            same++;
+        }
+        if (same == plan->zeros_end) {
+            *plan->zeros_end++ = like;
+        }
+        same->registers |= CW_BIT(regs[i] % 64);
+    }
+}
+
+/* Only the registers of a file that eliminates moves are ever asked about. */
+static void plan_zeros(const cw_core *core, const cw_desc *desc, rename_plan *plan) {
+    size_t words = core->isa->register_count / 64 + 1;
+    size_t room = 0;
+    for (size_t i = 0; i < desc->write_count; i++) {
+        const cw_register *home = &core->isa->registers[core->homes[desc->writes[i].reg].reg];
+        room += CW_MIN(words, 1U + home->sub_count + home->super_count);
+    }
+    plan->zeros = plan->zeros_end = CW_NEW(core->arena, zero_write, room);
+    for (size_t i = 0; i < desc->write_count; i++) {
+        const cw_write *write = &desc->writes[i];
+        const cw_home *home = &core->homes[write->reg];
+        cw_reg reg = write->clears ? home->reg : write->reg;
+        const cw_register *whole = &core->isa->registers[reg];
+        zero_write like = {.write = (uint8_t)i, .zero = write->zero};
+        if (home->file && home->file->moves.count) {
+            plan_zero(plan, &reg, 1, like);
+            plan_zero(plan, whole->subs, whole->sub_count, like);
+            plan_zero(plan, whole->supers, write->clears ? whole->super_count : 0, like);
+        }
+    }
+}
+
 void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
     const cw_core *core = planner->core;
     uint64_t merging = play_writes(planner, desc);
@@ -173,5 +213,7 @@ void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *p
                         (uint16_t)(CW_MAX(write->latency, 1) - 1), (uint8_t)i, true};
     }
     plan->move_file = file_of_move(core, desc);
-    plan->tracks_zeros = planner->tracks_zeros && desc->write_count;
+    if (planner->tracks_zeros) {
+        plan_zeros(core, desc, plan);
+    }
 }

@@ -1,8 +1,8 @@
 /* What renaming a static instruction comes to, worked out once.
  *
  * The map has a cell for each register, whole or part: a write fills the cells of its home and of
- * the registers within it, and a read gathers those of its own. Where all instructions are known
- * beforehand, registers that are always written together share one cell. */
+ * the registers within it, and a read gathers those of its own. Registers that are always written
+ * together, by this input or by any, share one cell. */
 #ifndef COMPONENTS_BACKEND_RENAME_PLAN_H
 #define COMPONENTS_BACKEND_RENAME_PLAN_H
 
@@ -29,11 +29,19 @@ typedef struct cell_read {
     bool again; /* an earlier entry is for the same operand */
 } cell_read;
 
+/* The registers, within one word of a bit set, that a write makes zero or not. */
+typedef struct zero_write {
+    uint64_t registers;
+    uint32_t word;
+    uint8_t write;
+    bool zero;
+} zero_write;
+
 typedef struct rename_plan {
     cell_read *reads, *reads_end;
     cell_write *writes, *writes_end;
     const cw_register_file *move_file; /* that may eliminate it, if any */
-    bool tracks_zeros; /* it can change what is known to be zero, and a move may ask */
+    zero_write *zeros, *zeros_end;     /* none if no move will ask */
 } rename_plan;
 
 typedef struct rename_planner {

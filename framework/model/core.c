@@ -10,7 +10,7 @@ void cw_hold(cw_component *self, size_t instructions) { self->core->window += in
 void cw_core_make_ring(cw_core *core) {
     size_t on_wires = CW_MIN(core->rest->wire_cycles * MOST_A_CYCLE, LARGEST_RING / 8);
     core->window = CW_MIN(CW_MAX(core->window, 1) + on_wires, LARGEST_RING / 2);
-    size_t size = cw_round_up(core->window + KEPT_RETIRED + (on_wires ? core->window : 0));
+    size_t size = cw_round_up(core->window + KEPT_RETIRED + on_wires);
     cw_instr *instrs = CW_NEW(core->arena, cw_instr, size);
     core->ring = CW_NEW(core->arena, cw_instr *, 2 * size);
     core->ring_size = size;

@@ -53,7 +53,7 @@ static inline uint64_t cw_random(uint64_t *state) {
     return z ^ (z >> 31);
 }
 
-/* ---- Arenas: zeroed memory that is freed all at once. Running out of memory aborts. ---- */
+/* ---- Arenas: zeroed memory that is freed all at once. Lacking memory ends the process. ---- */
 
 typedef struct cw_arena cw_arena;
 
