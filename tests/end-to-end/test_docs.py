@@ -41,6 +41,7 @@ def files(tmp_path_factory):
         shutil.copy(EXAMPLES / "kernels/dot.s", folder / name)
     for name in "a.ops", "loop.ops":
         shutil.copy(EXAMPLES / "array-sum.ops", folder / name)
+    write(folder / "arm.s", "add x0, x0, x1\n")
     write(folder / "file", "".join(f"{n * n}\n" for n in range(300)))
     (folder / "TRACE").write_bytes(champsim_loop(100))
     call("cc", "f.c", "-o", "program", cwd=folder)
