@@ -77,6 +77,7 @@ typedef struct memo {
     uint16_t local_history, loop_fetched;
     int16_t sum;
     uint8_t iteration;
+    bool settled; /* TAGE's counters were saturated, and agreed */
     bool tage_taken, loop_hit, loop_sure, loop_taken;
 } memo;
 
@@ -92,17 +93,17 @@ typedef struct match {
     unsigned confidence; /* below CONFIDENCES */
 } match;
 
-static void locate(const tage_sc_l *p, uint64_t pc, memo *m) {
+static void locate(const tage_sc_l *restrict p, uint64_t pc, memo *restrict m) {
+    const cw_history history = p->history;
     m->base_at = cw_scale(cw_mix(pc, TABLES, 0), p->base_entries);
-    for (unsigned t = 0; t < SHORT_TABLES; t++) {
-        uint64_t mixed = cw_mix(pc, t, cw_history_hash(&p->history, p->windows[t]));
-        m->at[t] = cw_scale(mixed, p->short_entries);
-        m->tags[t] = (uint16_t)((uint32_t)mixed >> (32 - SHORT_TAG_BITS)) + 1;
-    }
-    for (unsigned t = SHORT_TABLES; t < TABLES; t++) {
-        uint64_t mixed = cw_mix(pc, t, cw_history_hash(&p->history, p->windows[t]));
-        m->at[t] = p->short_entries + cw_scale(mixed, p->long_entries);
-        m->tags[t] = (uint16_t)((uint32_t)mixed >> (32 - LONG_TAG_BITS)) + 1;
+#pragma GCC unroll 18
+    for (unsigned t = 0; t < TABLES; t++) {
+        bool is_short = t < SHORT_TABLES;
+        uint64_t mixed = cw_mix(pc, t, cw_history_hash(&history, p->windows[t]));
+        m->at[t] = is_short ? cw_scale(mixed, p->short_entries)
+                            : p->short_entries + cw_scale(mixed, p->long_entries);
+        m->tags[t] =
+            (uint16_t)((uint32_t)mixed >> (32 - (is_short ? SHORT_TAG_BITS : LONG_TAG_BITS))) + 1;
     }
 }
 
@@ -118,6 +119,7 @@ static int8_t *counter_of(const tage_sc_l *p, const memo *m, int table) {
 
 static match find(const tage_sc_l *p, const memo *m) {
     uint32_t hits = 0;
+#pragma GCC unroll 18
     for (unsigned t = TABLES; t-- > 0;) {
         hits = hits << 1 | (p->entries[m->at[t]].tag == m->tags[t]);
     }
@@ -268,6 +270,7 @@ static bool predict(void *self, const cw_branch_event *branch, void *note) {
     locate(p, branch->pc, m);
     match found = find(p, m);
     bool taken = m->tage_taken = found.taken;
+    m->settled = found.confidence == CONFIDENCES - 1 && found.provided == found.alternative;
     predict_loop(p, branch->pc, m);
     if (m->loop_sure && p->trust_loops >= 0) {
         taken = m->loop_taken;
@@ -326,7 +329,10 @@ static void train(void *self, const cw_branch_event *branch, void *note) {
     if (p->use_corrector) {
         train_corrector(p, note, branch->taken);
     }
-    train_tage(p, note, branch->taken);
+    const memo *m = note;
+    if (!m->settled || m->tage_taken != branch->taken) {
+        train_tage(p, m, branch->taken);
+    }
 }
 
 static uint64_t storage(const void *self) {
