@@ -51,6 +51,16 @@ static bool read_figure(cli_context *cli, const char *cell, cw_where where, figu
                    cell);
 }
 
+/* An unquoted decimal comma moves the fraction into the column of words after it. */
+static const char *figure_text(cw_arena *arena, const table_row *header, const table_row *row,
+                               size_t at) {
+    const char *cell = row->cells.at[at];
+    const char *next = at + 1 < row->cells.count ? row->cells.at[at + 1] : "";
+    bool split = *cell && *next && strcasecmp(header->cells.at[at + 1], "per") == 0 &&
+                 !cell[strspn(cell, "0123456789")] && !next[strspn(next, "0123456789")];
+    return split ? cw_format(arena, "%s,%s", cell, next) : cell;
+}
+
 static bool find_item(cli_context *cli, const char *name, cw_where where, size_t *at) {
     cw_nearest nearest = {.wrong = cw_lower(cli->arena, name)};
     for (*at = 0; *at < probe_count; ++*at) {
@@ -76,7 +86,8 @@ static bool read_reference(cli_context *cli, const char *path, figure *reference
     for (const table_row *row = rows.at + 1; row < rows.at + rows.count; row++) {
         size_t at = 0;
         if (!find_item(cli, row->cells.at[item], row->where, &at) ||
-            !read_figure(cli, row->cells.at[cycles], row->where, &reference[at])) {
+            !read_figure(cli, figure_text(cli->arena, rows.at, row, cycles), row->where,
+                         &reference[at])) {
             return false;
         }
         if (lines[at]) {

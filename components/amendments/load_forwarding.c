@@ -50,6 +50,18 @@ static void shorten_load(const load_forwarding *self, cw_desc *desc, unsigned sa
     }
 }
 
+/* LLVM has one load latency for a CPU. That of a particular load is all of its latency, or else the
+ * time for which the operation's other sources may be late. */
+static uint16_t own_load_latency(const cw_desc *desc) {
+    int cycles = desc->kind && strcmp(desc->kind, "load") == 0 && desc->flags & CW_TIMED
+                     ? desc->latency
+                     : desc->load_latency;
+    for (const cw_read *read = desc->reads; read < desc->reads + desc->read_count; read++) {
+        cycles = read->advance_count ? CW_MAX(cycles, read->advances->cycles) : cycles;
+    }
+    return (uint16_t)CW_MIN(cycles, desc->latency);
+}
+
 static bool carries(const load_forwarding *self, cw_reg reg) {
     return strcmp(self->base.core->isa->registers[reg].name, CW_CARRIER) == 0;
 }
@@ -62,6 +74,7 @@ static void amend(void *state, cw_desc *desc) {
     }
     if (access->overlap) {
         unsigned latency = latency_of(self, desc, access);
+        desc->load_latency = own_load_latency(desc);
         shorten_load(self, desc, less(desc->load_latency, latency));
         cw_advance *wait = CW_NEW(self->base.arena, cw_advance, 1);
         wait->cycles = (int16_t)(desc->load_latency - (int)latency);

@@ -271,12 +271,17 @@ static int by_size(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* The figures of the steady batches in which nops ran at their fastest, or else of all. */
-static size_t choose(const batch *batches, size_t count, bool quiet, double *figures) {
+static double fastest_nop(const batch *batches, size_t count) {
     double fastest = INFINITY;
     for (size_t i = 0; i < count; i++) {
         fastest = batches[i].steady ? CW_MIN(fastest, batches[i].nop) : fastest;
     }
+    return fastest;
+}
+
+/* The figures of the steady batches in which nops ran at their fastest, or else of all. */
+static size_t choose(const batch *batches, size_t count, bool quiet, double *figures) {
+    double fastest = fastest_nop(batches, count);
     size_t chosen = 0;
     for (size_t i = 0; i < count; i++) {
         if (!quiet || (batches[i].steady && batches[i].nop <= fastest * (1 + 2 * NATIVE_STEADY))) {
@@ -310,7 +315,7 @@ static native_time time_loop(const native_loop *loop) {
     qsort(figures, chosen, sizeof *figures, by_size);
     double middle = figures[chosen / 2];
     double spread = figures[chosen * 3 / 4] - figures[chosen / 4];
-    return (native_time){quiet ? middle : figures[chosen / 4],
+    return (native_time){quiet ? middle : figures[chosen / 4], fastest_nop(batches, count),
                          quiet < QUIET_BATCHES || spread > 2 * NATIVE_STEADY * middle};
 }
 

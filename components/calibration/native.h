@@ -29,6 +29,7 @@ typedef struct native_loop {
 
 typedef struct native_time {
     double cycles; /* an iteration */
+    double nop;    /* the cycles of a nop meanwhile, which a neighbour on the core slows */
     bool unsteady; /* the core was never quiet, or repeats differ by NATIVE_STEADY either way */
 } native_time;
 

@@ -78,7 +78,7 @@ const probe probes[] = {
      .key = "load_forwarding.latency=",
      .high = 64},
     {"memory_renaming",
-     "store, load and multiply",
+     "round trip and multiply",
      {"mov %rax, (%rsi);mov (%rsi), %rax;imul %rbx, %rax",
       "str x0, [x10];ldr x0, [x10];mul x0, x0, x12", "sd a0, 0(t1);ld a0, 0(t1);mul a0, a0, t3"},
      .key = "load_forwarding.renamed_latency=",

@@ -2,6 +2,7 @@
 #include "steady.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -140,8 +141,9 @@ static bool encode(const suite *self, cw_input *input, native_loop *loop, cw_err
     return stream;
 }
 
-static figure time_on_host(const suite *self, const cw_design *design, const probe *which) {
-    enum { ATTEMPTS = 3, SMALL_RING = 1024 };
+static bool time_on_host(const suite *self, const cw_design *design, const probe *which,
+                         native_time *time, cw_error *error) {
+    enum { SMALL_RING = 1024 };
     native_loop loop = {.registers = {[NATIVE_RAX].value = PROBE_SEED,
                                       [NATIVE_RBX].value = PROBE_MULTIPLIER,
                                       [NATIVE_RCX].value = 1,
@@ -150,26 +152,37 @@ static figure time_on_host(const suite *self, const cw_design *design, const pro
     if (!loop.ring && strstr(which->patterns[PROBE_X86], "%rdi")) {
         loop.ring = SMALL_RING;
     }
-    cw_error error = {0};
-    cw_input *input = design ? open_probe(self, design, which, false, &error) : NULL;
-    bool good = input && encode(self, input, &loop, &error);
+    cw_input *input = open_probe(self, design, which, false, error);
+    bool good = input && encode(self, input, &loop, error);
     cw_input_close(input);
-    native_time time = {.unsteady = true};
-    for (size_t i = 0; good && time.unsteady && i < ATTEMPTS; i++) {
-        good = native_run(&loop, &time, &error);
-    }
-    return good ? (figure){true, time.unsteady, time.cycles / probe_copies(which, PROBE_X86)}
-                : missing(self, which, &error);
+    return good && native_run(&loop, time, error);
 }
 
+/* A neighbour can be steady for a whole microbenchmark, but seldom for the suite. So each is timed
+ * again while its nops were slower than those beside another. */
 void suite_run_host(suite *self) {
+    enum { PASSES = 4 };
     /* Any core will do to assemble with, if it takes every instruction. */
     const cw_overrides target = {.triple = "x86_64"};
     cw_error error = {0};
     cw_design *design = cw_design_load(self->registry, "medium", &target, &error);
-    for (size_t i = 0; i < probe_count; i++) {
-        self->reference[i] =
-            design ? time_on_host(self, design, &probes[i]) : missing(self, &probes[i], &error);
+    native_time *times = CW_NEW(self->arena, native_time, probe_count);
+    double fastest = INFINITY;
+    for (size_t turn = 0; turn < PASSES * probe_count; turn++) {
+        size_t i = turn % probe_count;
+        figure *result = &self->reference[i];
+        result->unsteady |= times[i].nop > fastest * (1 + 2 * NATIVE_STEADY);
+        if (turn >= probe_count && !result->unsteady) {
+            continue;
+        }
+        if (!design || !time_on_host(self, design, &probes[i], &times[i], &error)) {
+            *result = missing(self, &probes[i], &error);
+            continue;
+        }
+        fastest = CW_MIN(fastest, times[i].nop);
+        *result =
+            (figure){true, times[i].unsteady || times[i].nop > fastest * (1 + 2 * NATIVE_STEADY),
+                     times[i].cycles / probe_copies(&probes[i], PROBE_X86)};
     }
     cw_design_free(design);
 }

@@ -5,6 +5,7 @@
 typedef struct macro_fusion {
     cw_component base;
     cw_words first, second;
+    unsigned saves;
     cw_out out;
 
     uint64_t fused;
@@ -27,6 +28,12 @@ static void *learn(void *state, cw_desc *desc) {
         fused->latency = fused->uops = fused->rob_slots = fused->use_count = 0;
         for (size_t i = 0; i < fused->write_count; i++) {
             fused->writes[i].latency = 0;
+        }
+        cw_advance *early = CW_NEW(self->base.arena, cw_advance, 1);
+        early->cycles = (int16_t)self->saves;
+        for (size_t i = 0; i < fused->read_count; i++) { /* its own bypasses no longer apply */
+            fused->reads[i].advances = early;
+            fused->reads[i].advance_count = self->saves != 0;
         }
         cw_desc_publish(self->base.core, fused);
         own->fused = fused;
@@ -76,6 +83,8 @@ static const cw_param params[] = {
     CW_WORDS(macro_fusion, first, .required = true, .help = "patterns for the first of a pair"),
     CW_WORDS(macro_fusion, second, .required = true,
              .help = "and for the second, which touches no memory"),
+    CW_UINT(macro_fusion, saves, .max = 255,
+            .help = "cycles by which a pair is quicker than its first instruction alone"),
 };
 
 static const cw_port ports[] = {

@@ -2,6 +2,7 @@
  * nothing is assumed to alias, a store and any other access also wait for each other. Instructions
  * that may pass one another form a set, and edges between sets hold them back: see memory_order.h.
  */
+#include <corewire/addresses.h>
 #include <corewire/memory_order.h>
 #include <corewire/model.h>
 #include <corewire/ordering.h>
@@ -36,7 +37,7 @@ struct set {
 typedef struct load_store_queue {
     cw_component base;
     cw_pool loads, stores;
-    bool noalias;
+    bool noalias, ordered_stores;
     cw_out cleared, credits, ordered;
 
     edge_kind edges[ROLES][ROLES]; /* by the earlier role, and then the later */
@@ -63,6 +64,9 @@ static void *learn(void *state, cw_desc *desc) {
         cw_pool_claim(&self->stores, desc, 1, 1);
     }
     self->seen |= desc->flags;
+    /* Once loads wait for stores, stores that kept their order would close chains that are not. */
+    const cw_access *access = self->base.core->input ? cw_access_of(self->base.core, desc) : NULL;
+    self->ordered_stores &= !access || !access->overlap;
     return NULL;
 }
 
@@ -323,11 +327,12 @@ static void prepare(void *state) {
                        (!(seen & STORES) ||
                         (!self->edges[STORE][LOAD] && self->edges[LOAD][STORE] != UNTIL_FINISHED &&
                          self->edges[STORE][STORE] != UNTIL_FINISHED));
+    uint32_t ordered = self->ordered_stores ? STORES : 0;
     for (size_t i = 0; self->only_order && i < core->descs.count; i++) {
         core->descs.at[i]->flags &=
-            core->descs.at[i]->flags & STORES ? UINT32_MAX : ~(uint32_t)CW_GATED;
+            core->descs.at[i]->flags & ordered ? UINT32_MAX : ~(uint32_t)CW_GATED;
     }
-    self->unordered = self->only_order && !(seen & STORES);
+    self->unordered = self->only_order && !(seen & ordered);
     if (self->only_order) {
         cw_mute(&self->base, "complete");
     }
@@ -337,7 +342,7 @@ static void prepare(void *state) {
     if (!limited || !(seen & (LOADS | STORES))) {
         cw_mute(&self->base, "retired");
     }
-    if (self->unordered && (!limited || !(seen & LOADS))) {
+    if (self->unordered && (!limited || !(seen & (LOADS | STORES)))) {
         cw_mute(&self->base, "allocate");
     }
 }
@@ -366,6 +371,8 @@ static const cw_param params[] = {
              .help = "store queue entries; 0 is unlimited"),
     CW_BOOL(load_store_queue, noalias, .init = true,
             .help = "assume that no load reads an earlier store"),
+    CW_BOOL(load_store_queue, ordered_stores, .init = true,
+            .help = "no: in a loop without barriers, a store may issue before older accesses"),
 };
 
 static const cw_port ports[] = {

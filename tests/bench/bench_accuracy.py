@@ -5,6 +5,7 @@ COREWIRE_CPU name the core and LLVM's model for this host (zen5, znver5), and CO
 blocks. COREWIRE_FITTING=1 scores the libraries that zen5.ini was fitted to instead.
 """
 import json
+import math
 import os
 import re
 import shutil
@@ -22,7 +23,7 @@ HELD_OUT = ["libxml2.so.2", "libgmp.so.10", "libglib-2.0.so.0", "libgnutls.so.30
             "libpcre2-8.so.0", "libfreetype.so.6", "libjpeg.so.62"]
 BLOCKS_EACH = 120
 PEER = "llvm-mca-22"
-ATTEMPTS = 3
+PASSES = 3
 
 
 @dataclass
@@ -66,19 +67,19 @@ def readable(loops: list[Loop], cpu: str, path: Path) -> list[Loop]:
 
 
 def time_on_host(loops: list[Loop], core: str, path: Path) -> list[Loop]:
-    """Those that ran and were steady. No prediction plays a part in the choice."""
-    pending, unsafe = loops, 0
-    for _ in range(ATTEMPTS):
-        output = measure(COREWIRE, "run", core, write_regions(pending, path), "--measure", "--json").output
+    """The least steady figure of a few passes, as a neighbour only slows a loop. No prediction
+    plays a part in which loops are kept."""
+    safe = loops
+    for _ in range(PASSES):
+        output = measure(COREWIRE, "run", core, write_regions(safe, path), "--measure", "--json").output
         results = [json.loads(line)["measure"] for line in output.splitlines()]
-        for loop, result in zip(pending, results, strict=True):
+        for loop, result in zip(safe, results, strict=True):
             if result["measured"] and not result["unsteady"]:
-                loop.measured, loop.predicted[core] = result["measured"], result["predicted"]
-        unsafe += sum(not result["measured"] for result in results)
-        pending = [loop for loop, result in zip(pending, results) if result.get("unsteady")]
-        if not pending:
-            break
-    print(f"{len(loops)} blocks load or store; {unsafe} cannot run as loops, and {len(pending)} were never steady.\n")
+                loop.measured = min(loop.measured or math.inf, result["measured"])
+                loop.predicted[core] = result["predicted"]
+        safe = [loop for loop, result in zip(safe, results) if result["measured"]]
+    print(f"{len(loops)} blocks load or store. {len(loops) - len(safe)} cannot run as loops, and "
+          f"{sum(not loop.measured for loop in safe)} were never steady.\n")
     return [loop for loop in loops if loop.measured]
 
 

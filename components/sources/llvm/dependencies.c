@@ -64,16 +64,19 @@ static void serialise(linker *self, size_t at, store *from) {
     cw_write *write = NULL;
     self->failure = self->failure ? self->failure : cw_core_add_register(self->core, "failed load");
     if (self->failure && (write = cw_desc_add_write(self->core, self->block[at]))) {
-        *write = (cw_write){self->failure, self->block[at]->load_latency, .from_memory = true};
+        *write = (cw_write){self->failure, self->block[at]->latency, .from_memory = true};
     }
     from->fails = from->fails || add_read(self, self->block[from->at], self->failure, 0);
 }
 
-static cw_overlap classify(const linker *self, const reach *load, const reach *stored, size_t ago) {
+static cw_overlap classify(const linker *self, const reach *load, const reach *stored, size_t ago,
+                           int64_t offset) {
     uint64_t stride = 0;
-    bool moved = ago && walk_stride(&self->walk, &stored->address, &stride) && stride;
-    return !moved && load->address.constant == stored->address.constant && load->registers &&
-                   load->registers == stored->registers
+    /* Cores follow the steps of the stack pointer, and of no other. */
+    bool stack = load->registers < self->walk.target->isa.register_count &&
+                 self->walk.target->roles[load->registers] & ROLE_STACK;
+    bool moved = !stack && ago && walk_stride(&self->walk, &stored->address, &stride) && stride;
+    return !moved && !offset && load->registers && load->registers == stored->registers
                ? CW_SAME_PLACE
                : CW_WITHIN_STORE;
 }
@@ -100,8 +103,8 @@ static void link_load(linker *self, size_t at, size_t before, cw_access *access)
         bool waits = missing & bytes && await(self, at, from, ago);
         missing &= ~bytes;
         if (waits && !awaited++) {
-            access->overlap =
-                missing ? CW_BEYOND_STORE : classify(self, &load->load, &writer->store, ago);
+            access->overlap = missing ? CW_BEYOND_STORE
+                                      : classify(self, &load->load, &writer->store, ago, offset);
             access->vector = load->vector || writer->vector;
             if (missing && ago <= 1) {
                 serialise(self, at, from);
