@@ -1,8 +1,12 @@
 import os
+import signal
 import subprocess
 
 import pytest
 from harness import BUILD
+
+# A script's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
