@@ -3,7 +3,6 @@
 #include "cli/study/study.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -131,11 +130,9 @@ static const char *save_for_now(const study *self, const cw_request *request) {
         cw_fail(&cli->error, (cw_where){path, 0}, "cannot write it: %s", strerror(errno));
         return NULL;
     }
-    close(descriptor);
-    bool good = save(self, request, path);
-    descriptor = open(path, O_RDONLY | O_CLOEXEC);
     unlink(path);
-    return good ? cw_format(cli->arena, "/dev/fd/%d", descriptor) : NULL;
+    path = cw_format(cli->arena, "/dev/fd/%d", descriptor); /* a recorder inherits it */
+    return save(self, request, path) ? path : NULL;
 }
 
 static bool is_fleeting(const cw_request *request) {

@@ -1,10 +1,11 @@
 #include "cli/study/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,16 +24,36 @@ const char *process_self(cw_arena *arena) {
     return size > 0 ? cw_strndup(arena, path, (size_t)size) : "corewire";
 }
 
+/* Starts a child that does not outlive its parent. Returns -1 with errno set on failure. */
+static pid_t spawn(char *const *words, int output) {
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0) {
+        return -1;
+    }
+    pid_t parent = getpid();
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() == parent && dup2(output, STDOUT_FILENO) >= 0) {
+            execvp(words[0], words);
+        }
+        _exit(write(report[1], &errno, sizeof errno) < 0);
+    }
+    int cause = errno;
+    close(report[1]);
+    if (pid > 0 && read(report[0], &cause, sizeof cause) > 0) {
+        waitpid(pid, NULL, 0);
+        pid = -1;
+    }
+    close(report[0]);
+    errno = cause;
+    return pid;
+}
+
 /* Returns its wait status, or -1 with errno set. */
 static int spawn_and_wait(char *const *words, int output) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    pid_t pid = 0;
-    int cause = posix_spawnp(&pid, words[0], &actions, NULL, words, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (cause) {
-        errno = cause;
+    pid_t pid = spawn(words, output);
+    if (pid < 0) {
         return -1;
     }
     /* As system() does: Ctrl-C is the child's, and the caller lives to tidy up. */

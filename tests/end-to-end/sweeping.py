@@ -1,6 +1,7 @@
 """What the tests of sweeps, comparisons and reports share."""
 import csv
 import io
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -86,8 +87,10 @@ def rows_of(text):
 
 
 def start(*arguments, **options):
-    return subprocess.Popen([BUILD / "corewire", *arguments], stdout=subprocess.PIPE,
-                            stderr=subprocess.PIPE, text=True, **options)
+    """As from a terminal, though the tests may be a background job, which ignores Ctrl-C."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+    return subprocess.Popen([BUILD / "corewire", *arguments], **options,
+                            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
 
 def wait_until(condition):

@@ -7,7 +7,7 @@ import xml.etree.ElementTree as xml
 
 import pytest
 from harness import BUILD, call, corewire, needs, needs_llvm, run, write
-from sweeping import AWKWARD, CORE, build_probe, write_files
+from sweeping import AWKWARD, CORE, build_probe, start, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -123,8 +123,7 @@ def test_a_full_disk_is_an_error_and_a_closed_pipe_is_silent():
 @pytest.mark.parametrize("options, mark", [([], "PARTIAL RESULTS"), (["--json"], '"partial": true')])
 def test_a_terminal_shows_progress_and_ctrl_c_gives_partial_results(options, mark):
     terminal, end = pty.openpty()
-    process = subprocess.Popen([BUILD / "corewire", "run", "core.ini", "loop.ops", "--iterations=10M", *options],
-                               stdout=subprocess.PIPE, stderr=end, text=True)
+    process = start("run", "core.ini", "loop.ops", "--iterations=10M", *options, stderr=end)
     os.close(end)
     shown = os.read(terminal, 1000)
     process.send_signal(signal.SIGINT)
