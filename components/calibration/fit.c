@@ -32,7 +32,14 @@ static const char *setting(const search *self, unsigned value) {
                      self->knob.after ? self->knob.after : "");
 }
 
-static bool usable(const figure *reference) { return reference->known && !reference->unsteady; }
+/* A window that hides the whole chain shows only how fast square roots are, as the smallest does.
+ */
+static bool usable(const search *self, size_t at) {
+    const figure *reference = self->suite->reference;
+    bool hidden = probes[at].gap && reference[self->first].known &&
+                  reference[at].cycles < reference[self->first].cycles * (1 + CLOSE);
+    return reference[at].known && !reference[at].unsteady && !hidden;
+}
 
 static cw_design *load_with(const suite *self, const char *needs, const char *set) {
     cw_overrides overrides = self->overrides;
@@ -54,7 +61,7 @@ static double error_with(const search *self, const char *set) {
     double sum = design ? 0 : NAN;
     unsigned count = 0;
     for (size_t i = self->first; design && i < self->end; i++) {
-        if (usable(&all->reference[i])) {
+        if (usable(self, i)) {
             figure model = suite_simulate(all, design, &probes[i]);
             sum += model.known ? model.cycles / all->reference[i].cycles - 1 : NAN;
             count++;
