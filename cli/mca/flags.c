@@ -68,6 +68,7 @@ static const flag known[] = {
     {"view", LIST, AT(views), "NAME", "add one of corewire's own views, such as why", NULL},
     {"help", SWITCH, AT(help), NULL, "show this text", NULL},
     {"version", SWITCH, AT(version), NULL, "show the version and the targets", NULL},
+    {"color", SWITCH, AT(color), NULL, NULL, NULL},
     {"h", SWITCH, AT(help), NULL, NULL, NULL},
     {"help-list", SWITCH, AT(help), NULL, NULL, NULL},
     {"help-hidden", SWITCH, AT(help), NULL, NULL, NULL},

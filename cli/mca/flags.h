@@ -22,6 +22,7 @@ typedef struct mca_flags {
     mca_switch barriers, encodings, all_views, all_stats;
     mca_switch summary, bottleneck, info, dispatch_stats, scheduler_stats, retire_stats;
     mca_switch register_stats, pressure, timeline;
+    mca_switch color; /* accepted for scripts that give it; reports have no colour */
 } mca_flags;
 
 extern const char *const mca_skip_choices[];

@@ -57,6 +57,17 @@ static void start(void *state) {
     self->complete = CW_NEW(self->base.arena, bool, self->base.core->ring_size);
 }
 
+static void explain(void *state, FILE *out) {
+    const commit *self = state;
+    const cw_instr *oldest = cw_instr_at(self->base.core, self->head);
+    if (oldest->tag && oldest->seq == self->head) {
+        cw_instr_print(oldest, out);
+        fputs(self->complete[oldest->index] ? " is the oldest, and is held by the limit\n"
+                                            : " is the oldest, and waits to complete\n",
+              out);
+    }
+}
+
 static const cw_port ports[] = {
     CW_IN(complete, cw_instr_msg, on_complete, .flags = CW_MANY, .help = "in any order"),
     CW_IN(limit, cw_count_msg, on_limit, .flags = CW_LATCHED | CW_OPTIONAL,
@@ -67,4 +78,4 @@ static const cw_port ports[] = {
 };
 
 CW_TYPE(commit, commit, .kind = "commit", .help = "retires the instructions of an in-order core",
-        CW_PORTS(ports), .start = start);
+        CW_PORTS(ports), .start = start, .explain = explain);

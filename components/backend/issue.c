@@ -163,13 +163,20 @@ static void on_ready(void *state, cw_msg msg) {
         if (flags & CW_GATED && (added->half_heard = !added->half_heard)) {
             continue;
         }
-        cw_send(&self->ready, cw_just(self->base.core, instr));
+        if (CW_UNLIKELY(added->next)) {
+            cw_refuse(
+                &self->base, NULL,
+                "'%s' hears twice that an instruction is ready; wire only schedulers to %s.in",
+                self->base.name, self->base.name);
+            return;
+        }
         if (instr->eliminated || (flags & CW_IMMEDIATE && kernel->phase == CW_DISPATCH)) {
             cw_at(kernel, kernel->now, kernel->phase, issue_at_once, self,
                   cw_msg_of(instr, instr->tag));
         } else {
             enqueue(self, added, cw_note(&self->base, instr->desc));
         }
+        cw_send(&self->ready, cw_just(self->base.core, instr));
     }
 }
 

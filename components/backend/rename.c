@@ -48,7 +48,8 @@ static bool is_known(const cw_dep *first, const cw_dep *added) {
     return false;
 }
 
-static inline void find_producers(renamer *self, cw_instr *instr, const rename_plan *plan) {
+__attribute__((always_inline)) static inline void find_producers(renamer *self, cw_instr *instr,
+                                                                 const rename_plan *plan) {
     size_t most = (size_t)(plan->reads_end - plan->reads);
     if (CW_UNLIKELY(most > instr->dep_room)) {
         instr->dep_room = (uint32_t)cw_round_up(most + 1);
@@ -145,20 +146,43 @@ static bool eliminate(renamer *self, cw_instr *instr, const rename_plan *plan) {
     return true;
 }
 
-static void on_instructions(void *state, cw_msg msg) {
-    renamer *self = state;
+static void move_window(renamer *self, const cw_desc *desc) {
+    if (self->planner.window && desc->flags & CW_MOVES_WINDOW) {
+        cw_window_move(self->planner.window, desc, self->cells, sizeof *self->cells);
+    }
+}
+
+/* Compiled twice, so that registers without windows pay nothing for them. */
+__attribute__((always_inline)) static inline void rename_all(renamer *self, cw_msg msg,
+                                                             bool windowed) {
     CW_EACH_INSTR (instr, msg) {
         const rename_plan *plan = cw_note(&self->base, instr->desc);
         instr->users = 0;
         instr->eliminated = plan->move_file && eliminate(self, instr, plan);
         if (!instr->eliminated) {
             find_producers(self, instr, plan);
+            if (windowed) {
+                move_window(self, instr->desc);
+            }
             record_writes(self, instr, plan);
             track_zeros(self, plan, 0);
         }
     }
     self->renamed_count += msg.value;
     cw_send(&self->renamed, msg);
+}
+
+__attribute__((noinline)) static void rename_windowed(renamer *self, cw_msg msg) {
+    rename_all(self, msg, true);
+}
+
+static void on_instructions(void *state, cw_msg msg) {
+    renamer *self = state;
+    if (CW_UNLIKELY(self->planner.window)) {
+        rename_windowed(self, msg);
+    } else {
+        rename_all(self, msg, false);
+    }
 }
 
 static void on_retired(void *state, cw_msg msg) { ((renamer *)state)->retired += msg.value; }
@@ -172,6 +196,7 @@ static void on_flushed(void *state, cw_msg msg) {
     memset(self->zero, 0, (core->isa->register_count / 64 + 1) * sizeof *self->zero);
     for (uint64_t seq = self->retired; seq < self->renamed_count; seq++) {
         const cw_instr *instr = cw_instr_at(core, seq);
+        move_window(self, instr->desc);
         (instr->eliminated ? share_values : record_writes)(self, instr,
                                                            cw_note(&self->base, instr->desc));
     }

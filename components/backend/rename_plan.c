@@ -57,6 +57,10 @@ static void share_cells(rename_planner *planner) {
         cw_write any = {.reg = (cw_reg)(i / 2), .clears = i % 2};
         note_writes(planner, &(cw_desc){.writes = &any, .write_count = 1}, i, history);
     }
+    cw_window *window = planner->window;
+    for (size_t i = 0; window && i < CW_WINDOW; i++) {
+        history[window->places[i]] = window->places[i]; /* a save or restore fills it */
+    }
     cw_map cells = {0};
     for (size_t reg = 0; reg < core->isa->register_count; reg++) {
         if (history[reg]) {
@@ -66,6 +70,13 @@ static void share_cells(rename_planner *planner) {
         }
     }
     planner->cell_count = cells.count + 1;
+    if (window) {
+        for (size_t i = 0; i < CW_WINDOW; i++) {
+            window->places[i] = planner->cell_of[window->places[i]];
+        }
+        window->hidden = planner->cell_count;
+        planner->cell_count += CW_WINDOW_HIDDEN;
+    }
 }
 
 static const cw_register_file *file_of_move(const cw_core *core, const cw_desc *desc) {
@@ -108,6 +119,7 @@ void cw_rename_planner_init(rename_planner *planner, const cw_core *core, bool i
                                 !in_order && zeros_matter(core),
                                 CW_NEW(core->arena, uint16_t, registers),
                                 registers,
+                                cw_window_of(core),
                                 CW_NEW(core->arena, uint8_t, registers)};
     share_cells(planner);
 }

@@ -6,7 +6,7 @@
 #ifndef COMPONENTS_BACKEND_RENAME_PLAN_H
 #define COMPONENTS_BACKEND_RENAME_PLAN_H
 
-#include <corewire/core.h>
+#include <corewire/windows.h>
 
 /* The facts of a write that its readers need. */
 typedef struct written {
@@ -50,7 +50,8 @@ typedef struct rename_planner {
     bool tracks_zeros;
     uint16_t *cell_of; /* by register; cell 0 is never written */
     size_t cell_count;
-    uint8_t *writer; /* scratch, by register: one more than the write that ends up there */
+    cw_window *window; /* among the cells, if the registers have one */
+    uint8_t *writer;   /* scratch, by register: one more than the write that ends up there */
     CW_LIST(cw_reg) touched;
 } rename_planner;
 

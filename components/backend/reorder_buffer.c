@@ -51,6 +51,11 @@ static void on_complete(void *state, cw_msg msg) {
         self->complete[instr->index] = true;
         if (instr->seq == self->head) {
             cw_wake(&self->timer);
+        } else if (CW_UNLIKELY(instr->seq < self->head)) {
+            cw_refuse(&self->base, NULL,
+                      "an instruction completes after it has retired; remove the wire that brings "
+                      "it to %s.complete a second time",
+                      self->base.name);
         }
     }
 }

@@ -153,6 +153,20 @@ static void on_flushed(void *state, cw_msg msg) {
     cw_wake_at(&self->turn, self->resolved_at);
 }
 
+/* A core without slots runs those of the input as ordinary instructions, as every other core does.
+ */
+static void *learn(void *state, cw_desc *desc) {
+    classic_fetch *self = state;
+    unsigned slots = CW_MAX(desc->delay_slots, 1U);
+    if (desc->flags & CW_DELAY_SLOT && self->delay_slots && slots != self->delay_slots) {
+        cw_fail(BASE(self)->error, desc->where,
+                "this branch has %u delay slot%s and the core has %u; try --set %s.delay_slots=%u",
+                slots, slots > 1 ? "s" : "", self->delay_slots, BASE(self)->name, slots);
+        cw_abandon(BASE(self));
+    }
+    return NULL;
+}
+
 static bool is_share(classic_fetch *self, const char *key, double value) {
     return (value >= 0 && value <= 1) ||
            cw_refuse(BASE(self), key, "%s is %g; give a share from 0 to 1", key, value);
@@ -217,5 +231,5 @@ static const cw_counter counters[] = {
 };
 
 CW_TYPE(classic_fetch, classic_fetch, .kind = "stage", CW_PARAMS(params), CW_PORTS(ports),
-        CW_COUNTERS(counters), .init = init, .start = start, .settle = settle, .explain = explain,
-        .help = "fetches one instruction a cycle, with delay slots");
+        CW_COUNTERS(counters), .init = init, .learn = learn, .start = start, .settle = settle,
+        .explain = explain, .help = "fetches one instruction a cycle, with delay slots");

@@ -2,8 +2,7 @@
  * memory, and a return to a frame that is not there first fills it, a register at a time. */
 #include <corewire/events.h>
 #include <corewire/memory.h>
-
-#include <string.h>
+#include <corewire/windows.h>
 
 enum { AUTO, SAVE, CALL };
 
@@ -102,9 +101,9 @@ static bool init(void *state) {
 static void start(void *state) {
     register_windows *self = state;
     const cw_core *core = self->base.core;
-    bool saves = core->isa && strncmp(core->isa->name, "sparc", strlen("sparc")) == 0;
+    bool saves = cw_window_of(core) != NULL;
     for (size_t i = 0; i < core->descs.count; i++) {
-        saves |= (core->descs.at[i]->flags & (CW_WINDOW_SAVE | CW_WINDOW_RESTORE)) != 0;
+        saves |= (core->descs.at[i]->flags & CW_MOVES_WINDOW) != 0;
     }
     self->by_save = self->moved_by == AUTO ? saves : self->moved_by == SAVE;
 }

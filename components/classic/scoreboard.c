@@ -4,6 +4,7 @@
 #include <corewire/classic.h>
 #include <corewire/memory.h>
 #include <corewire/units.h>
+#include <corewire/windows.h>
 
 #include <inttypes.h>
 
@@ -29,6 +30,8 @@ typedef struct scoreboard {
     cw_units units;
     cw_reg *wholes;
     cw_cycle *ready; /* by register */
+    size_t registers;
+    const cw_window *window;
     uint64_t next, arrived, asked;
     const facts **queue; /* of those from `next` to `arrived`, by ring index */
     cw_timer turn;
@@ -42,6 +45,7 @@ typedef struct scoreboard {
     } * write_backs;        /* by cycle, modulo WRITE_BACKS */
     const facts **accesses; /* by slot, those under way */
     uint64_t busy_slots;
+    uint64_t moved_slots; /* those whose registers have changed names since */
     struct writer {
         uint64_t seq;
         uint8_t write;
@@ -134,6 +138,13 @@ __attribute__((noinline)) static void access_memory(scoreboard *self, const cw_r
     }
 }
 
+static void fill(scoreboard *self, size_t reg, uint64_t token, const cw_operand *write) {
+    if (self->ready[reg] == AWAITED + (token & UINT8_MAX)) {
+        int rest = CW_MAX(write->cycles - (int)(token >> 8), 0);
+        self->ready[reg] = cw_now(BASE(self)) + (unsigned)rest + !self->forwarding;
+    }
+}
+
 static void on_response(void *state, cw_msg msg) {
     scoreboard *self = state;
     uint64_t token = cw_access_of(msg)->token;
@@ -142,11 +153,12 @@ static void on_response(void *state, cw_msg msg) {
     self->busy_slots &= ~CW_BIT(slot);
     for (const cw_operand *write = load ? load->operands.writes : NULL;
          load && write != load->operands.end; write++) {
-        if (self->ready[write->reg] == AWAITED + slot) {
-            int rest = CW_MAX(write->cycles - (int)(token >> 8), 0);
-            self->ready[write->reg] = cw_now(BASE(self)) + (unsigned)rest + !self->forwarding;
+        fill(self, write->reg, token, write);
+        for (size_t reg = 0; self->moved_slots >> slot & 1 && reg < self->registers; reg++) {
+            fill(self, reg, token, write);
         }
     }
+    self->moved_slots &= ~CW_BIT(slot);
     cw_wake(&self->turn);
 }
 
@@ -253,6 +265,12 @@ __attribute__((noinline)) static void charge_stalls(scoreboard *self, const cw_i
     }
 }
 
+__attribute__((noinline)) static void move_window(scoreboard *self, const cw_desc *desc) {
+    cw_window_move(self->window, desc, self->ready, sizeof *self->ready);
+    cw_window_move(self->window, desc, self->writers, sizeof *self->writers);
+    self->moved_slots = self->busy_slots;
+}
+
 static void issue(scoreboard *self, const cw_instr *instr, const facts *of, cw_cycle now) {
     const cw_desc *desc = instr->desc;
     if (now > self->idle_since) {
@@ -262,6 +280,9 @@ static void issue(scoreboard *self, const cw_instr *instr, const facts *of, cw_c
     /* A scalar core's next instruction cannot meet a unit that is taken for one cycle. */
     if (self->width > 1 || of->holds_units || cw_wired(&self->granted)) {
         cw_units_grant(&self->units, of->plan, instr, &self->granted);
+    }
+    if (CW_UNLIKELY(desc->flags & CW_MOVES_WINDOW) && self->window) {
+        move_window(self, desc);
     }
     cw_cycle base = now + !self->forwarding;
     for (const cw_operand *write = of->operands.writes; write != of->operands.end; write++) {
@@ -364,10 +385,12 @@ static void prepare(void *state) { cw_units_prepare(&((scoreboard *)state)->unit
 static void start(void *state) {
     scoreboard *self = state;
     cw_component *base = BASE(self);
-    size_t registers = base->core->isa ? base->core->isa->register_count : 1;
-    self->ready = CW_NEW(base->arena, cw_cycle, registers);
+    self->window = cw_window_of(base->core);
+    self->registers = (base->core->isa ? base->core->isa->register_count : 1) +
+                      (self->window ? CW_WINDOW_HIDDEN : 0);
+    self->ready = CW_NEW(base->arena, cw_cycle, self->registers);
     self->queue = CW_NEW(base->arena, const facts *, base->core->ring_size);
-    self->writers = CW_NEW(base->arena, struct writer, registers);
+    self->writers = CW_NEW(base->arena, struct writer, self->registers);
     self->write_backs =
         CW_NEW(base->arena, struct write_back, self->commit_width ? WRITE_BACKS : 1);
     self->accesses = CW_NEW(base->arena, const facts *, self->outstanding);

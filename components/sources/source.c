@@ -97,6 +97,13 @@ static void on_room(void *state, cw_msg msg) {
 
 static void on_retired(void *state, cw_msg msg) {
     source *self = state;
+    if (CW_UNLIKELY(msg.value && cw_msg_instr(msg, 0)->seq != self->retired)) {
+        cw_refuse(&self->base, NULL,
+                  "instructions reach %s.retired out of program order; wire it from the stage "
+                  "that retires them",
+                  self->base.name);
+        return;
+    }
     self->retired += msg.value;
     cw_core_retire(self->base.core, msg.value);
     if (self->room || self->retired == self->next) {

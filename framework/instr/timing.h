@@ -64,6 +64,8 @@ struct cw_timing {
 
 bool cw_timing_read_units(cw_timing *timing, const cw_section *section, cw_arena *arena,
                           cw_error *error);
+/* What stands in for a missing [units]: one instance of each unit that a key names. */
+const cw_section *cw_timing_imply_units(const cw_ini *ini, cw_arena *arena);
 /* Offers the keys of a rule that matches. */
 void cw_timing_choose(choice *chosen, const rule *offered);
 

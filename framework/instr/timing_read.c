@@ -274,7 +274,8 @@ static bool settle_kinds(reader *in) {
 const cw_timing *cw_timing_read(const cw_ini *ini, cw_arena *arena, cw_error *error) {
     reader in = {.timing = CW_NEW(arena, cw_timing, 1), .arena = arena, .error = error};
     const cw_section *units = cw_ini_section(ini, "units");
-    bool good = !units || cw_timing_read_units(in.timing, units, arena, error);
+    bool good = cw_timing_read_units(in.timing, units ? units : cw_timing_imply_units(ini, arena),
+                                     arena, error);
     for (size_t i = 0; good && i < ini->count; i++) {
         const char *ops = after(&ini->at[i], "op");
         const char *kinds = after(&ini->at[i], "kind");

@@ -2,6 +2,7 @@
 #include "timing.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 int cw_unit_find(const cw_unit *units, size_t count, const char *name, cw_where where,
@@ -112,6 +113,32 @@ static bool add_units(reader *in, const cw_section *section, bool groups) {
         listed += key->value[0] != '\0';
     }
     return true;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcasecmp(((const cw_key *)a)->name, ((const cw_key *)b)->name);
+}
+
+static void imply_units_of(const cw_key *key, cw_section *units, cw_arena *arena) {
+    cw_words names = key ? cw_split(arena, key->value, ",") : (cw_words){0};
+    for (size_t i = 0; i < names.count && units->keys.count <= CW_MAX_UNITS; i++) {
+        const char *name = cw_trim(cw_strndup(arena, names.at[i], strcspn(names.at[i], "*@")));
+        if (*name && strcasecmp(name, "none") != 0 && !cw_section_key(units, name)) {
+            *CW_PUSH(arena, units->keys) = (cw_key){name, "1", key->where};
+        }
+    }
+}
+
+const cw_section *cw_timing_imply_units(const cw_ini *ini, cw_arena *arena) {
+    cw_section *units = CW_NEW(arena, cw_section, 1);
+    for (size_t i = 0; i < ini->count; i++) {
+        imply_units_of(cw_section_key(&ini->at[i], "uses"), units, arena);
+        imply_units_of(cw_section_key(&ini->at[i], "units"), units, arena);
+    }
+    if (units->keys.count) { /* the order of sections must not matter */
+        qsort(units->keys.at, units->keys.count, sizeof *units->keys.at, by_name);
+    }
+    return units;
 }
 
 bool cw_timing_read_units(cw_timing *timing, const cw_section *section, cw_arena *arena,

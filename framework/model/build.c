@@ -78,8 +78,21 @@ static bool begin_core(cw_core *core) {
     return model->state != CW_FAILED;
 }
 
+/* False if an input, or options for one, were given to a model that runs none. */
+static bool refuse_unused(cw_model *model, const cw_input *given) {
+    const cw_request *asked = &given->request;
+    return !(given->reader.hooks || asked->iterations || asked->skip || asked->warmup ||
+             asked->max) ||
+           cw_fail(model->error, (cw_where){model->design->name, 0},
+                   model->drivers ? "this model makes its own work; run it without an input, "
+                                    "--iterations, --skip, --warmup or --max"
+                                  : "nothing in this core runs instructions; include "
+                                    "parts/out-of-order.ini or a shipped core");
+}
+
 static bool start_inputs(cw_model *model, cw_input *given, size_t region) {
     bool given_is_taken = false;
+    bool wanted = false;
     for (cw_core *core = model->cores; core < model->cores + model->design->cores.count; core++) {
         if (!core->rest->wants_input) {
             if (!begin_core(core)) {
@@ -87,6 +100,7 @@ static bool start_inputs(cw_model *model, cw_input *given, size_t region) {
             }
             continue;
         }
+        wanted = true;
         if (!find_input(core, given, &given_is_taken)) {
             return false;
         }
@@ -100,10 +114,7 @@ static bool start_inputs(cw_model *model, cw_input *given, size_t region) {
             return false;
         }
     }
-    return !given || !given->reader.hooks || model->drivers ||
-           cw_fail(model->error, (cw_where){model->design->name, 0},
-                   "nothing in this core runs instructions; include parts/out-of-order.ini or a "
-                   "shipped core");
+    return wanted || !given || refuse_unused(model, given);
 }
 
 static bool prepare(cw_model *model) {

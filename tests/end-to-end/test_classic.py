@@ -160,6 +160,13 @@ def test_slots_hide_the_penalty(slots):
     assert play("five-stage", text, fetch__delay_slots=slots)["stats"]["fetch.filled_share"] == pytest.approx(1 / slots)
 
 
+@pytest.mark.parametrize("written, slots", [(2, 1), (1, 2)])
+def test_slots_that_the_core_does_not_have_are_refused(written, slots):
+    listing = write("test.ops", f"nop\njump delay={written}\nnop\nnop")
+    message = corewire("run", "risc1", listing, *sets(fetch__delay_slots=slots), status=1).stderr
+    assert message.startswith("test.ops:2: ") and f"--set fetch.delay_slots={written}" in message
+
+
 @pytest.mark.parametrize("core, stages, apart, together", [
     ("risc1", 2, [0, 2, 0], [0, 1, 0]), ("risc2", 3, [0, 2, 0], [0, 1, 0]), ("risc-four-stage", 4, [0, 0, 0], [1, 0, 0])])
 def test_the_risc_pipelines(core, stages, apart, together):
@@ -180,6 +187,25 @@ def test_eight_windows_hold_seven_frames(calls, spills):
     assert (stats["windows.registers"], stats["windows.spills"], stats["windows.fills"]) == (138, spills, spills)
     assert (stats["memory.writes"], stats["memory.reads"]) == (16 * spills, 16 * spills)
     assert result["cycles"] == 4 * calls + 2 + 32 * spills
+
+
+SAVE = "save %sp, -96, %sp"
+
+
+@needs_llvm
+@pytest.mark.parametrize("core", ["board.ini", "in-order.ini", "out-of-order.ini"])
+@pytest.mark.parametrize("written, moves, read, waits", [
+    ("%o0", [SAVE], "%i0", True), ("%o0", [SAVE], "%o0", False), ("%l0", [SAVE], "%l0", False),
+    ("%i0", ["restore"], "%o0", True), ("%i0", ["restore"], "%i0", False),
+    ("%l0", [SAVE, SAVE, "restore", "restore"], "%l0", True), ("%g2", [SAVE], "%g2", True)])
+def test_dependencies_follow_a_sparc_window(core, written, moves, read, waits):
+    timing = "[op sdiv]\nlatency = 100\nretire_early = yes\n[op smul]\nlatency = 100\n"
+    for pipeline in ("in-order", "out-of-order"):
+        write(f"{pipeline}.ini", f"[core]\ninclude = parts/{pipeline}.ini, parts/kinds.ini\n{timing}")
+    write("board.ini", f"[core]\ninclude = scoreboard\n{timing}")
+    lines = [f"sdiv %g1, 3, {written}", *moves, f"smul {read}, 3, %g3", "add %g3, 1, %g4"]
+    result = run(core, write("test.s", "\n".join(lines)), "--triple", "sparc", "--iterations", 1)
+    assert result["cycles"] // 100 == 1 + waits
 
 
 def traps_from_depths(depths, frames):
@@ -239,6 +265,11 @@ def test_ticks_for_each_result(example, ticks, latency):
 
 def test_a_taken_branch_empties_the_prefetch_pipeline():
     assert run(PIPELINES / "prefetch.ini", *sets(program__branch_every=5))["cycles"] == 100 + 2 * 20
+
+
+@pytest.mark.parametrize("arguments", [[ARRAY_SUM], ["--iterations", 5]])
+def test_a_pipeline_of_items_takes_no_input(arguments):
+    assert "makes its own work" in corewire("run", PIPELINES / "prefetch.ini", *arguments, status=1).stderr
 
 
 def test_two_copies_of_the_slow_stage_double_the_rate():

@@ -160,6 +160,22 @@ def test_a_deadlock_names_who_waits_for_what():
     assert "waits for credits from rob" in error
 
 
+@pytest.mark.parametrize("wires, said", [
+    ("rename.renamed = issue.in", "hears twice that an instruction is ready"),
+    ("issue.ready = issue.in", "hears twice that an instruction is ready"),
+    ("dispatch.dispatched = rob.complete", "completes after it has retired"),
+    ("execute.completed = source.retired", "out of program order"),
+    ("execute.completed = -rob.complete\nissue.accessed = rob.complete", "rob: #0 int_div")])
+def test_a_wire_from_the_wrong_stage_stops_the_run(wires, said):
+    listing = write("a.ops", "repeat 200\nint_div r1 <- r2\nint_alu r3 <- r4\nend")
+    assert said in corewire("run", core("[wires]\n" + wires), listing, status=1).stderr
+
+
+def test_a_core_without_a_units_section_has_those_that_it_names():
+    write("bare.ini", "[core]\ninclude = parts/out-of-order.ini\n[kind *]\nuses = B*2, A\n")
+    assert run("bare.ini", write("a.ops", "repeat 10\nint_alu r1 <- r2\nend"))["cycles"] == 20 + 2
+
+
 def test_the_watchdog_ends_a_run_in_which_nothing_retires():
     core()
     slow = write("slow.ini", "[core]\ninclude = base.ini\nwatchdog = 2000\n")

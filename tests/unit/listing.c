@@ -119,7 +119,7 @@ TEST(flags_and_operands) {
 
 TEST(repeats_are_never_expanded) {
     played p;
-    CU_ASSERT(play(&p, "repeat 4000000000\nrepeat 4000000000\nnop\nend\nend\n", 0) &&
+    CU_ASSERT(play(&p, "repeat 4000000000\nrepeat 2G\nnop 0x1f, 1.5, 4K\nend\nend\n", 0) &&
               p.count > 250);
 }
 
@@ -140,6 +140,14 @@ TEST(mistakes_in_a_listing_name_their_line) {
         {"repeat 2\nend", ":1: the repeat is empty"},
         {"nop\nend", ":2: 'end' without a 'repeat'"},
         {"int size", ":1: 'size' already has a meaning"},
+        {"int_alu r1 <- 4r2", ":1: '4r2' is neither a number nor a register"},
+        {"load [r1] <- r2", ":1: a load cannot write memory"},
+        {"store r1 <- [r2]", ":1: a store's address goes on the left"},
+        {"int_alu r1 <- r2 acquire", ":1: acquire needs a load"},
+        {"nop save restore", ":1: restore and save undo each other"},
+        {"nop seed=3", ":1: seed needs random"},
+        {"load r1 <- [] addr=0 random=4", ":1: random is below the size"},
+        {"repeat 0\nnop\nend", ":1: cannot repeat '0' times"},
         {"# nothing", ": the listing has no instructions"},
     };
     for (size_t i = 0; i < CW_COUNT(cases); i++) {

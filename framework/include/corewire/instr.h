@@ -99,6 +99,7 @@ struct cw_desc {
     uint16_t load_latency;  /* the part of `latency` that stands for a hit in the nearest cache */
     uint8_t branch;         /* a cw_branch */
     uint8_t size;           /* in bytes; 0 if unknown */
+    uint8_t delay_slots;    /* with CW_DELAY_SLOT; if left 0, one */
     cw_read *reads;
     cw_write *writes;
     cw_use *uses; /* sorted by cw_desc_finish: units, then groups from the smallest */

@@ -1,44 +1,10 @@
-/* One line of a listing: KIND [RESULT, ... <-] [SOURCE, ...] [ATTRIBUTE[=VALUE]]... */
-#include "listing.h"
-
-#include <corewire/kinds.h>
+/* The attributes of a listing's line: their values, and which go together. */
+#include "scanner.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { MOST_REGISTERS = 8192, MOST_SLOTS = 16, LONGEST_WORD = 63 };
-
-typedef enum attribute {
-    PC,
-    ADDR,
-    SIZE,
-    STRIDE,
-    WRAP,
-    RANDOM,
-    SEED,
-    TARGET,
-    PATTERN,
-    PROBABILITY,
-    OP,
-    NAME,
-    LATENCY,
-    DELAY, /* the first that needs no value */
-    TAKEN,
-    NOT_TAKEN,
-    LOOP,
-    INDIRECT,
-    ANNUL,
-    SAVE,
-    RESTORE,
-    ACQUIRE,
-    RELEASE,
-    SEQUENTIAL,
-    NO_RETURN,
-    LOAD_BARRIER,
-    STORE_BARRIER,
-    ATTRIBUTES
-} attribute;
+enum { MOST_SLOTS = 16 };
 
 static const struct {
     const char *name;
@@ -74,62 +40,14 @@ static const struct {
 };
 
 #define OF_ADDRESS (CW_BIT(SIZE) | CW_BIT(STRIDE) | CW_BIT(WRAP) | CW_BIT(RANDOM))
+#define OF_ORDER (CW_BIT(ACQUIRE) | CW_BIT(RELEASE) | CW_BIT(SEQUENTIAL) | CW_BIT(NO_RETURN))
 #define OUTCOMES                                                                                   \
     (CW_BIT(TAKEN) | CW_BIT(NOT_TAKEN) | CW_BIT(LOOP) | CW_BIT(PATTERN) | CW_BIT(PROBABILITY))
 #define OF_BRANCH (OUTCOMES | CW_BIT(TARGET) | CW_BIT(DELAY) | CW_BIT(ANNUL) | CW_BIT(INDIRECT))
 #define MOVING                                                                                     \
     (CW_BIT(STRIDE) | CW_BIT(WRAP) | CW_BIT(RANDOM) | CW_BIT(PATTERN) | CW_BIT(PROBABILITY))
 
-/* First words that say more than their kind. */
-static const struct head {
-    const char *word, *kind;
-    cw_branch branch;
-    uint32_t flags;
-} heads[] = {
-    {"branch", "branch", CW_CONDITIONAL},
-    {"jump", "branch", CW_JUMP},
-    {"call", "branch", CW_CALL},
-    {"return", "branch", CW_RETURN},
-    {"load", "load", CW_NOT_BRANCH, CW_LOAD},
-    {"store", "store", CW_NOT_BRANCH, CW_STORE},
-    {"atomic", "atomic", CW_NOT_BRANCH, CW_LOAD | CW_STORE | CW_ATOMIC},
-    {"fence", "fence", CW_NOT_BRANCH, CW_SIDE_EFFECTS},
-    {"system", "system", CW_NOT_BRANCH, CW_SIDE_EFFECTS},
-};
-
-typedef struct scanner {
-    listing *in;
-    char *at;
-    listing_form *form;
-    listing_step *step;
-    listing_motion motion;
-    uint64_t given; /* attributes, as bits */
-    bool results;   /* the arrow is still to come */
-} scanner;
-
-#define FAIL(scan, ...) cw_fail((scan)->in->error, (scan)->in->where, __VA_ARGS__)
-
-static bool in_word(char c) { return isalnum((unsigned char)c) || c == '_' || c == '.'; }
-
-static void skip(scanner *scan, const char *characters) {
-    scan->at += strspn(scan->at, characters);
-}
-
-/* Copies the next word in lower case. */
-static bool read_word(scanner *scan, char word[LONGEST_WORD + 1]) {
-    size_t length = 0;
-    for (; in_word(*scan->at) && length < LONGEST_WORD; scan->at++) {
-        word[length++] = (char)tolower((unsigned char)*scan->at);
-    }
-    word[length] = '\0';
-    if (in_word(*scan->at)) {
-        return FAIL(scan, "a word is longer than %d characters; shorten it", LONGEST_WORD);
-    }
-    return length ||
-           FAIL(scan, "cannot read '%.20s'; write KIND RESULT <- SOURCE, ... KEY=VALUE", scan->at);
-}
-
-static attribute find_attribute(const char *word) {
+attribute cw_listing_attribute(const char *word) {
     attribute id = PC;
     while (id < ATTRIBUTES &&
            (attributes[id].name[0] != word[0] || strcmp(attributes[id].name, word) != 0)) {
@@ -138,95 +56,10 @@ static attribute find_attribute(const char *word) {
     return id;
 }
 
-static bool add_register(listing *in, const char *name, listing_class of) {
-    if (in->registers.count > MOST_REGISTERS) {
-        return cw_fail(in->error, in->where, "more than %d registers; use some again",
-                       MOST_REGISTERS);
-    }
-    cw_reg reg = (cw_reg)in->registers.count;
-    CW_PUSH(in->arena, in->registers)->name = cw_strdup(in->arena, name);
-    *CW_PUSH(in->arena, in->classes[of]) = reg;
-    *cw_map_put(in->arena, &in->register_names, name, strlen(name)) =
-        cw_copy(in->arena, &reg, sizeof reg);
-    return true;
-}
-
-/* The class of a register that needs no declaration, or LISTING_CLASSES. */
-static listing_class class_of(const char *name) {
-    size_t digits = strspn(name + 1, "0123456789");
-    if (digits && !name[1 + digits] && (digits == 1 || name[1] != '0') && strchr("rfv", name[0])) {
-        return name[0] == 'r' ? CLASS_INT : CLASS_FP;
-    }
-    return strcmp(name, "flags") == 0 ? CLASS_FLAGS : LISTING_CLASSES;
-}
-
-bool cw_listing_declare(listing *into, const char *names, listing_class of) {
-    scanner scan = {.in = into, .at = cw_strdup(into->arena, names)};
-    for (skip(&scan, " \t,"); *scan.at; skip(&scan, " \t,")) {
-        char name[LONGEST_WORD + 1] = "";
-        if (!read_word(&scan, name)) {
-            return false;
-        }
-        if (isdigit((unsigned char)name[0]) || class_of(name) != LISTING_CLASSES ||
-            find_attribute(name) != ATTRIBUTES ||
-            cw_map_get(&into->register_names, name, strlen(name))) {
-            return FAIL(&scan, "'%s' already has a meaning; choose another name", name);
-        }
-        if (!add_register(into, name, of)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool fail_word(scanner *scan, const char *word) {
-    cw_nearest nearest = {.wrong = word};
-    for (size_t i = 1; i < scan->in->registers.count; i++) {
-        cw_nearest_offer(&nearest, scan->in->registers.at[i].name);
-    }
+void cw_listing_offer_attributes(cw_nearest *nearest) {
     for (size_t i = 0; i < ATTRIBUTES; i++) {
-        cw_nearest_offer(&nearest, attributes[i].name);
+        cw_nearest_offer(nearest, attributes[i].name);
     }
-    cw_fail_unknown(scan->in->error, scan->in->where, "register or attribute", &nearest);
-    return cw_fail_more(scan->in->error,
-                        " Registers are r0..., f0..., flags, and names after 'int' or 'fp'");
-}
-
-static bool add_operand(scanner *scan, const char *name, bool address) {
-    listing_form *form = scan->form;
-    const cw_reg *reg = cw_map_get(&scan->in->register_names, name, strlen(name));
-    if (!reg) {
-        listing_class of = class_of(name);
-        return of == LISTING_CLASSES
-                   ? fail_word(scan, name)
-                   : add_register(scan->in, name, of) && add_operand(scan, name, address);
-    }
-    bool written = scan->results && !address;
-    uint8_t *count = written ? &form->write_count : &form->read_count;
-    if (*count == LISTING_OPERANDS) {
-        return FAIL(scan, "more than %d sources or results; split the instruction",
-                    LISTING_OPERANDS);
-    }
-    form->address_reads |= (uint16_t)(address << *count);
-    (written ? form->writes : form->reads)[(*count)++] = *reg;
-    return true;
-}
-
-static bool read_brackets(scanner *scan) {
-    bool stores = scan->results || strcmp(scan->form->kind, "store") == 0;
-    scan->form->flags |= stores ? CW_STORE : CW_LOAD;
-    scan->at++;
-    for (skip(scan, " \t,+"); *scan->at != ']'; skip(scan, " \t,+")) {
-        char name[LONGEST_WORD + 1] = "";
-        if (!isalpha((unsigned char)*scan->at) && *scan->at != '_') {
-            return FAIL(scan, "only registers go between [ and ]; give the address as addr=NUMBER");
-        }
-        if (!read_word(scan, name) || !add_operand(scan, name, true)) {
-            return false;
-        }
-    }
-    scan->at++;
-    return true;
 }
 
 /* A whole number, which may end in K, M or G. */
@@ -347,7 +180,7 @@ static char *cut_value(scanner *scan) {
     return value;
 }
 
-static bool read_attribute(scanner *scan, attribute id) {
+bool cw_listing_read_attribute(scanner *scan, attribute id) {
     const char *name = attributes[id].name;
     if (scan->given & CW_BIT(id)) {
         return FAIL(scan, "%s is given twice; keep one", name);
@@ -362,58 +195,6 @@ static bool read_attribute(scanner *scan, attribute id) {
     const char *value = cut_value(scan);
     return *value ? set_value(scan, id, value)
                   : FAIL(scan, "%s needs a value; write %s=VALUE", name, name);
-}
-
-static bool read_item(scanner *scan) {
-    if (*scan->at == '[') {
-        return read_brackets(scan);
-    }
-    if (scan->results && strncmp(scan->at, "<-", 2) == 0) {
-        scan->at += 2;
-        scan->results = false;
-        return true;
-    }
-    scan->at += *scan->at == '-' && isdigit((unsigned char)scan->at[1]);
-    char word[LONGEST_WORD + 1] = "";
-    if (!read_word(scan, word)) {
-        return false;
-    }
-    if (isdigit((unsigned char)word[0]) && !scan->results) {
-        return true; /* a constant, which is always ready */
-    }
-    skip(scan, " \t");
-    attribute id = find_attribute(word);
-    if (id != ATTRIBUTES) {
-        return read_attribute(scan, id);
-    }
-    return add_operand(scan, word, false) &&
-           (*scan->at != '=' ||
-            FAIL(scan, "'=' after the register %s; write %s <- SOURCE, ...", word, word));
-}
-
-static bool read_head(scanner *scan) {
-    char word[LONGEST_WORD + 1] = "";
-    if (!read_word(scan, word)) {
-        return false;
-    }
-    for (size_t i = 0; i < CW_COUNT(heads); i++) {
-        if (strcmp(word, heads[i].word) == 0) {
-            scan->form->kind = heads[i].kind;
-            scan->form->branch = (uint8_t)heads[i].branch;
-            scan->form->flags = heads[i].flags;
-            return true;
-        }
-    }
-    scan->form->kind = cw_kind_find(word);
-    if (scan->form->kind) {
-        return true;
-    }
-    static const char *const others[] = {"jump", "call", "return", "repeat", "end", "int", "fp"};
-    cw_nearest nearest = {.wrong = word};
-    for (size_t i = 0; i < CW_KIND_COUNT + CW_COUNT(others); i++) {
-        cw_nearest_offer(&nearest, i < CW_KIND_COUNT ? cw_kinds[i] : others[i - CW_KIND_COUNT]);
-    }
-    return cw_fail_unknown(scan->in->error, scan->in->where, "kind", &nearest);
 }
 
 /* Refuses those of the attributes in `mask` that are given. */
@@ -433,6 +214,7 @@ static bool finish_branch(scanner *scan) {
     if (form->flags & CW_DELAY_SLOT && !step->slots) {
         step->slots = 1;
     }
+    form->slots = step->slots;
     if (form->branch != CW_CONDITIONAL) {
         step->outcome = OUTCOME_TAKEN;
         if (scan->given & CW_BIT(INDIRECT) && form->branch != CW_RETURN) {
@@ -461,38 +243,24 @@ static bool finish_access(scanner *scan) {
         return false;
     }
     if (!(form->flags & (CW_LOAD | CW_STORE))) {
-        return refuse(scan, OF_ADDRESS | CW_BIT(ADDR), "needs a load, a store or a [] operand");
+        return refuse(scan, OF_ADDRESS | OF_ORDER | CW_BIT(ADDR),
+                      "needs a load, a store or a [] operand");
     }
     if (!(scan->given & CW_BIT(ADDR))) {
         return refuse(scan, OF_ADDRESS, "needs an address; add addr=NUMBER");
     }
     scan->step->size = scan->step->size ? scan->step->size : 8;
-    return true;
+    return scan->motion.random >= scan->step->size ||
+           refuse(scan, CW_BIT(RANDOM), "is below the size, and so adds nothing; give it in bytes");
 }
 
-bool cw_listing_line(listing *into, char *line, listing_form *form, listing_step *step) {
-    scanner scan = {.in = into, .at = line, .form = form, .step = step};
-    scan.motion.seed = into->lines;
-    scan.results = strstr(line, "<-");
-    bool arrow = scan.results;
-    if (!read_head(&scan)) {
-        return false;
+bool cw_listing_check_attributes(scanner *scan) {
+    if (scan->given & MOVING) {
+        scan->step->motion = cw_copy(scan->in->arena, &scan->motion, sizeof scan->motion);
     }
-    bool has_result = !form->branch && !(form->flags & (CW_STORE | CW_SIDE_EFFECTS));
-    const char *end = scan.at;
-    for (skip(&scan, " \t,"); *scan.at; skip(&scan, " \t,")) {
-        if (!read_item(&scan)) {
-            return false;
-        }
-        end = scan.given ? end : scan.at;
-    }
-    if (has_result && !arrow && form->read_count > cw_count_bits(form->address_reads)) {
-        return FAIL(&scan, "which register is the result? Write RESULT <- SOURCE, ...");
-    }
-    line[end - line] = '\0';
-    form->text = cw_trim(line);
-    if (scan.given & MOVING) {
-        step->motion = cw_copy(into->arena, &scan.motion, sizeof scan.motion);
-    }
-    return finish_branch(&scan) && finish_access(&scan);
+    return finish_branch(scan) && finish_access(scan) &&
+           (!(scan->given & CW_BIT(SAVE)) ||
+            refuse(scan, CW_BIT(RESTORE), "and save undo each other; keep one")) &&
+           (scan->given & (CW_BIT(RANDOM) | CW_BIT(PROBABILITY)) ||
+            refuse(scan, CW_BIT(SEED), "needs random=N or probability=P"));
 }

@@ -50,7 +50,7 @@ static uint64_t offset_of(const listing_step *step, const level *top) {
         int64_t rest = (int64_t)offset % (int64_t)motion->wrap;
         offset = (uint64_t)rest + (rest < 0 ? motion->wrap : 0);
     }
-    if (motion->random >= step->size) {
+    if (motion->random) {
         offset += draw(motion, top) % (motion->random / step->size) * step->size;
     }
     return offset;
@@ -138,6 +138,7 @@ static cw_desc *describe(cw_core *core, const listing_form *form, const char *fi
     cw_desc *desc = cw_desc_new(core, form->read_count, form->write_count, 0);
     desc->flags = form->flags;
     desc->branch = form->branch;
+    desc->delay_slots = form->slots;
     desc->size = LISTING_INSTRUCTION_SIZE;
     desc->kind = form->kind;
     desc->opcode = form->opcode;

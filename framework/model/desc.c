@@ -1,5 +1,5 @@
 /* Finishing a static instruction's description. */
-#include "framework/model/model.h"
+#include "model.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* A .ops listing in memory: listing_parse.c and listing_line.c read it, and listing.c plays it. */
+/* A .ops listing in memory: parse.c and line.c read it, and listing.c plays it. */
 #ifndef COMPONENTS_SOURCES_LISTING_H
 #define COMPONENTS_SOURCES_LISTING_H
 
@@ -12,7 +12,7 @@ typedef struct listing_form {
     uint32_t flags;
     uint16_t forced_latency;
     uint16_t address_reads; /* as bits */
-    uint8_t branch, read_count, write_count;
+    uint8_t branch, slots, read_count, write_count;
     cw_reg reads[LISTING_OPERANDS], writes[LISTING_OPERANDS];
     const char *text;
     unsigned line;

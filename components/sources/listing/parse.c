@@ -39,7 +39,11 @@ static bool slots_are_filled(const parser *in) {
 static bool open_repeat(parser *in, const char *count) {
     listing *into = in->into;
     uint64_t passes = 0;
-    if (!cw_parse_uint(count, &passes) || !passes) {
+    static const cw_param param = {
+        .name = "repeat", .type = CW_PARAM_SIZE, .min = 1, .max = UINT64_MAX};
+    cw_key key = {.name = param.name, .value = count, .where = into->where};
+    cw_error ignored = {0};
+    if (!cw_param_set(&param, &passes, &key, into->arena, &ignored)) {
         return cw_fail(into->error, into->where,
                        "cannot repeat '%s' times; write 'repeat N', with N from 1, and later 'end'",
                        count);

@@ -1,5 +1,5 @@
 /* Which register file renames which register. */
-#include "framework/model/model.h"
+#include "model.h"
 
 #include <string.h>
 #include <strings.h>
