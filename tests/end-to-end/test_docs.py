@@ -44,7 +44,7 @@ def files(tmp_path_factory):
     write(folder / "arm.s", "add x0, x0, x1\n")
     write(folder / "file", "".join(f"{n * n}\n" for n in range(300)))
     (folder / "TRACE").write_bytes(champsim_loop(100))
-    call("cc", "f.c", "-o", "program", cwd=folder)
+    call("cc", "-static", "f.c", "-o", "program", cwd=folder)
     shutil.copy(folder / "program", folder / "aarch64-program")
     corewire("record", "-o", "a.cwt", "--max", "20K", "--", "./program", cwd=folder)
     for name in "b.cwt", "gzip.cwt":
