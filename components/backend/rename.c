@@ -2,6 +2,8 @@
  * which others it depends on, and eliminates moves by letting them share their source's value. */
 #include "rename_plan.h"
 
+#include <corewire/renaming.h>
+
 #include <string.h>
 
 /* A reader that needs a value late still depends on a producer retired this recently. */
@@ -29,15 +31,6 @@ typedef struct renamer {
     uint64_t eliminated;
 } renamer;
 
-static int advance_of(const cw_read *read, unsigned write_id) {
-    for (size_t i = 0; i < read->advance_count; i++) {
-        if (!read->advances[i].write_id || read->advances[i].write_id == write_id) {
-            return read->advances[i].cycles;
-        }
-    }
-    return 0;
-}
-
 static bool is_known(const cw_dep *first, const cw_dep *added) {
     for (const cw_dep *dep = first; dep < added; dep++) {
         if (dep->producer == added->producer && dep->write == added->write &&
@@ -61,7 +54,7 @@ __attribute__((always_inline)) static inline void find_producers(renamer *self, 
         uint64_t after = from->after;
         int advance = read->slack;
         if (read->advanced) {
-            advance = advance_of(read->advanced, from->facts.id);
+            advance = cw_advance_of(read->advanced, from->facts.id);
             after -= CW_MIN(after, read->advanced->skip);
         }
         bool retired = after <= self->retired;

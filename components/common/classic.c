@@ -1,4 +1,5 @@
 #include <corewire/classic.h>
+#include <corewire/renaming.h>
 
 #include <string.h>
 
@@ -74,15 +75,6 @@ static cw_operand *add_operand(const cw_isa *isa, const cw_reg *wholes, cw_opera
     return end;
 }
 
-static int advance_of(const cw_read *read) {
-    for (size_t i = 0; i < read->advance_count; i++) {
-        if (!read->advances[i].write_id) {
-            return read->advances[i].cycles;
-        }
-    }
-    return 0;
-}
-
 cw_operands cw_operands_of(const cw_core *core, const cw_desc *desc, cw_reg **wholes) {
     const cw_isa *isa = core->isa;
     *wholes = *wholes ? *wholes : find_wholes(core);
@@ -96,9 +88,9 @@ cw_operands cw_operands_of(const cw_core *core, const cw_desc *desc, cw_reg **wh
     cw_operands operands = {.reads = end};
     for (const cw_read *read = desc->reads; read < desc->reads + desc->read_count; read++) {
         if (!read->independent) {
-            end = add_operand(
-                isa, *wholes, end,
-                (cw_operand){read->reg, (uint8_t)(read - desc->reads), false, advance_of(read)});
+            end = add_operand(isa, *wholes, end,
+                              (cw_operand){read->reg, (uint8_t)(read - desc->reads), false,
+                                           cw_advance_of(read, 0)});
         }
     }
     operands.writes = end;

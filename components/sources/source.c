@@ -128,7 +128,7 @@ static bool init(void *self) {
 static void explain(void *state, FILE *out) {
     const source *self = state;
     if (self->retired < self->next) {
-        fputs("the oldest instruction in flight is ", out);
+        fputs("waits on `retired` for the oldest instruction in flight, ", out);
         cw_instr_print(cw_instr_at(self->base.core, self->retired), out);
     } else if (!self->room) {
         fputs("waits for room in the next stage", out);

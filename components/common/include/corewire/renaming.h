@@ -1,10 +1,20 @@
-/* What a write costs in physical registers. */
+/* When a read needs a write, and what a write costs in physical registers. */
 #ifndef COREWIRE_RENAMING_H
 #define COREWIRE_RENAMING_H
 
 #include <corewire/core.h>
 
 CW_BEGIN_DECLS
+
+/* The cycles after its issue at which a reader needs the value of a write with that id. */
+static inline int cw_advance_of(const cw_read *read, unsigned write_id) {
+    for (size_t i = 0; i < read->advance_count; i++) {
+        if (!read->advances[i].write_id || read->advances[i].write_id == write_id) {
+            return read->advances[i].cycles;
+        }
+    }
+    return 0;
+}
 
 /* It merges into the rest of its home, and so shares that register. */
 static inline bool cw_write_is_partial(const cw_core *core, const cw_write *write) {
