@@ -275,7 +275,8 @@ def test_no_damage_to_a_recording_goes_unnoticed(built):
 @pytest.mark.parametrize("what", ["forever", "sleep"])
 def test_an_interrupted_recording_leaves_no_file(built, what):
     child = subprocess.Popen([BUILD / "corewire", "record", "-o", "t", "--", built("hosted.c"), what])
-    while not os.listdir() and child.poll() is None:
+    children = Path(f"/proc/{child.pid}/task/{child.pid}/children")
+    while child.poll() is None and not children.read_text():  # QEMU starts once the output is open
         time.sleep(0.01)
     child.terminate()
     assert child.wait(100) == -signal.SIGTERM and not os.listdir()
