@@ -216,8 +216,10 @@ static program load(const native_loop *loop) {
     /* Once round the ring, or as far as any cache reaches, and then long enough to time. */
     time_passes(&code, CW_MIN(loop->ring, (size_t)PLOT) / RING_LINE * 2 / code.copies + 2);
     code.passes = 1;
-    while (CW_MIN(time_passes(&code, code.passes), time_passes(&code, code.passes)) < SHORT_RUN) {
-        code.passes *= 2;
+    for (unsigned long_runs = 0; long_runs < 2;) { /* a single one may have been interrupted */
+        bool brief = time_passes(&code, code.passes) < SHORT_RUN;
+        long_runs = brief ? 0 : long_runs + 1;
+        code.passes <<= brief;
     }
     return code;
 }
