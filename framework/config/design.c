@@ -41,19 +41,24 @@ static bool add_core(loader *load, scope *from) {
     cw_where file = {from->file, 0};
     cw_core_config config = {.name = from->name,
                              .section = &cw_entry_add(load, from, "core", file)->section};
-    cw_ini *timing = CW_NEW(load->arena, cw_ini, 1);
+    cw_ini *all = CW_NEW(load->arena, cw_ini, 1);
+    cw_ini timing = {0};
     for (size_t i = 0; i < from->entries.count; i++) {
         const entry *section = from->entries.at[i];
-        if (!section->removed && cw_section_role(section->section.name) == TIMING) {
-            *CW_PUSH(load->arena, *timing) = section->section;
+        if (section->removed) {
+            continue;
+        }
+        *CW_PUSH(load->arena, *all) = section->section;
+        if (cw_section_role(section->section.name) == TIMING) {
+            *CW_PUSH(load->arena, timing) = section->section;
         }
     }
     if (!read_core_keys(load, &config) ||
-        !(config.tables = cw_timing_read(timing, load->arena, load->error))) {
+        !(config.tables = cw_timing_read(all, load->arena, load->error))) {
         return false;
     }
     *CW_PUSH(load->arena, load->design->cores) = config;
-    *CW_PUSH(load->arena, load->design->timing) = *timing;
+    *CW_PUSH(load->arena, load->design->timing) = timing;
     return true;
 }
 

@@ -72,6 +72,12 @@ static void fail_unknown_section(loader *load, const scope *within, const entry 
     cw_nearest nearest = {.wrong = name};
     for (size_t i = 0; i < within->entries.count; i++) {
         const entry *other = within->entries.at[i];
+        if (other->model && cw_name_get(load->arena, &other->model->by_name, name)) {
+            cw_fail(load->error, section->section.where,
+                    "unknown section '%s'; did you mean '%s.%s', or '*.%s' for every sub-model?",
+                    name, other->section.name, name, name);
+            return;
+        }
         if (other != section && !other->removed) {
             cw_nearest_offer(&nearest, other->section.name);
         }
@@ -83,10 +89,15 @@ static void fail_unknown_section(loader *load, const scope *within, const entry 
     if (pattern) {
         cw_nearest_offer(&nearest, cw_format(load->arena, "op%s", pattern));
         cw_nearest_offer(&nearest, cw_format(load->arena, "kind%s", pattern));
-    } else if (!cw_design_type(load->design, name)) {
+    } else if (!cw_is_set(section->section.where) && !cw_design_type(load->design, name)) {
         cw_offer_types(&nearest, load->design, NULL);
     }
-    cw_fail_unknown(load->error, section->section.where, "section", &nearest);
+    if (cw_is_set(section->section.where) && nearest.distance > (strlen(name) + 1) / 2) {
+        cw_fail(load->error, section->section.where,
+                "unknown section '%s'; `corewire graph` shows this core's sections.", name);
+    } else {
+        cw_fail_unknown(load->error, section->section.where, "section", &nearest);
+    }
     cw_fail_more(load->error, " A new component needs a `type`");
 }
 

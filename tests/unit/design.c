@@ -136,7 +136,8 @@ TEST(a_sub_model_is_overridden_and_wired_from_outside) {
 
 TEST(each_mistake_has_a_place_and_a_cause) {
     expect("[a]\nsise = 1", "", "top.ini:4: unknown key 'sise' in [a]; did you mean 'size'?");
-    expect("", "nod.size=1", "--set nod.size=1: unknown section 'nod'; did you mean 'node'?");
+    expect("", "aa.size=1", "--set aa.size=1: unknown section 'aa'; did you mean 'a'?");
+    expect("[x]\nmodel = base.ini", "x.node.type=node;node.size=1", "mean 'x.node', or '*.node'");
     expect("", "node.size=1", "--set node.size=1: unknown section 'node'");
     expect("", "size=1", "--set size=1: write SECTION.KEY=VALUE");
     expect("[d]\ntype = none", "", "top.ini:4: unknown section 'd'");
