@@ -154,6 +154,12 @@ static void issue_at_once(void *state, cw_msg msg) {
     }
 }
 
+__attribute__((cold, noinline)) static void refuse_repeat(issue *self) {
+    cw_refuse(&self->base, NULL,
+              "'%s' hears twice that an instruction is ready; wire only schedulers to %s.in",
+              self->base.name, self->base.name);
+}
+
 static void on_ready(void *state, cw_msg msg) {
     issue *self = state;
     cw_kernel *kernel = self->base.kernel;
@@ -164,10 +170,7 @@ static void on_ready(void *state, cw_msg msg) {
             continue;
         }
         if (CW_UNLIKELY(added->next)) {
-            cw_refuse(
-                &self->base, NULL,
-                "'%s' hears twice that an instruction is ready; wire only schedulers to %s.in",
-                self->base.name, self->base.name);
+            refuse_repeat(self);
             return;
         }
         if (instr->eliminated || (flags & CW_IMMEDIATE && kernel->phase == CW_DISPATCH)) {

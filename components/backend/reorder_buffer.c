@@ -45,6 +45,13 @@ static void on_allocate(void *state, cw_msg msg) {
     }
 }
 
+__attribute__((cold, noinline)) static void refuse_repeat(reorder_buffer *self) {
+    cw_refuse(&self->base, NULL,
+              "an instruction completes after it has retired; remove the wire that brings "
+              "it to %s.complete a second time",
+              self->base.name);
+}
+
 static void on_complete(void *state, cw_msg msg) {
     reorder_buffer *self = state;
     CW_EACH_INSTR (instr, msg) {
@@ -52,10 +59,8 @@ static void on_complete(void *state, cw_msg msg) {
         if (instr->seq == self->head) {
             cw_wake(&self->timer);
         } else if (CW_UNLIKELY(instr->seq < self->head)) {
-            cw_refuse(&self->base, NULL,
-                      "an instruction completes after it has retired; remove the wire that brings "
-                      "it to %s.complete a second time",
-                      self->base.name);
+            refuse_repeat(self);
+            return;
         }
     }
 }

@@ -97,13 +97,6 @@ static void on_room(void *state, cw_msg msg) {
 
 static void on_retired(void *state, cw_msg msg) {
     source *self = state;
-    if (CW_UNLIKELY(msg.value && cw_msg_instr(msg, 0)->seq != self->retired)) {
-        cw_refuse(&self->base, NULL,
-                  "instructions reach %s.retired out of program order; wire it from the stage "
-                  "that retires them",
-                  self->base.name);
-        return;
-    }
     self->retired += msg.value;
     cw_core_retire(self->base.core, msg.value);
     if (self->room || self->retired == self->next) {
@@ -130,6 +123,8 @@ static void explain(void *state, FILE *out) {
     if (self->retired < self->next) {
         fputs("waits on `retired` for the oldest instruction in flight, ", out);
         cw_instr_print(cw_instr_at(self->base.core, self->retired), out);
+    } else if (self->retired > self->next) {
+        fputs("has heard on `retired` of more instructions than it sent; check that wire", out);
     } else if (!self->room) {
         fputs("waits for room in the next stage", out);
     }

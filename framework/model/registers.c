@@ -96,7 +96,8 @@ static bool house_file(const cw_isa *isa, cw_home *homes, const cw_register_file
 }
 
 bool cw_core_find_homes(cw_core *core, cw_error *error) {
-    static const cw_isa any = {.generic = true};
+    static const cw_register none = {.name = ""};
+    static const cw_isa any = {.registers = &none, .generic = true};
     const cw_isa *isa = core->isa ? core->isa : &any;
     cw_home *homes = CW_NEW(core->arena, cw_home, isa->register_count);
     core->homes = core->rest->homes.at = homes;

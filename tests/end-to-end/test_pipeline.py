@@ -164,7 +164,7 @@ def test_a_deadlock_names_who_waits_for_what():
     ("rename.renamed = issue.in", "hears twice that an instruction is ready"),
     ("issue.ready = issue.in", "hears twice that an instruction is ready"),
     ("dispatch.dispatched = rob.complete", "completes after it has retired"),
-    ("execute.completed = source.retired", "out of program order"),
+    ("issue.accessed = source.retired", "source: waits on `retired` for the oldest"),
     ("execute.completed = -rob.complete\nissue.accessed = rob.complete", "rob: #0 int_div")])
 def test_a_wire_from_the_wrong_stage_stops_the_run(wires, said):
     listing = write("a.ops", "repeat 200\nint_div r1 <- r2\nint_alu r3 <- r4\nend")
