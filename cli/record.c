@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/report/report.h"
 
 #include <corewire/recording.h>
 
@@ -37,6 +38,15 @@ static void catch_signals(void) {
     }
 }
 
+/* The recording must replace neither the program nor a file that it is given. */
+static bool spares_program(cli_context *cli, const char *output) {
+    size_t count = 0;
+    while (cli->program[count]) {
+        count++;
+    }
+    return report_check_output(cli, output, (const char *const *)cli->program, count);
+}
+
 static bool run(cli_context *cli) {
     settings s = {0};
     cli_group groups[] = {CLI_GROUP("Options", options, &s), cli_input_group(&s.request)};
@@ -47,7 +57,7 @@ static bool run(cli_context *cli) {
     if (!s.output || (strcmp(s.output, "-") == 0 && isatty(STDOUT_FILENO))) {
         return cli_misuse(cli, "give the file to write with -o FILE");
     }
-    if (!cli_choose_input(cli, &s.request, 0, true)) {
+    if (!cli_choose_input(cli, &s.request, 0, true) || !spares_program(cli, s.output)) {
         return false;
     }
     const char *core = cw_registry_path(cli->registry, cli->arena, "configs/parts/recorder.ini");

@@ -1,7 +1,6 @@
 #include "compare.h"
 #include "buffer.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,7 @@ static int by_text(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void sort_words(cw_words *words) {
+void litmus_sort_words(cw_words *words) {
     if (!words->count) {
         return;
     }
@@ -26,7 +25,7 @@ static void sort_words(cw_words *words) {
 
 /* Older logs write x=1 where newer ones write [x]=1, and order their items differently. Either may
  * be in hexadecimal. */
-static void add_state(litmus_answer *answer, const char *line, cw_arena *arena) {
+void litmus_add_state(litmus_answer *answer, const char *line, cw_arena *arena) {
     cw_words items = cw_split(arena, line, ";");
     size_t length = 1;
     for (size_t i = 0; i < items.count; i++) {
@@ -42,7 +41,7 @@ static void add_state(litmus_answer *answer, const char *line, cw_arena *arena) 
         }
         length += strlen(items.at[i]) + 2;
     }
-    sort_words(&items);
+    litmus_sort_words(&items);
     char *end = cw_alloc(arena, 1, length);
     *CW_PUSH(arena, answer->states) = end;
     for (size_t i = 0; i < items.count; i++) {
@@ -60,81 +59,10 @@ litmus_answer litmus_answer_of(const litmus_outcome *outcome, cw_arena *arena) {
         fputc('\n', out);
     }
     for (char *rest = litmus_buffer_close(&buffer, arena); *rest;) {
-        add_state(&answer, strsep(&rest, "\n"), arena);
+        litmus_add_state(&answer, strsep(&rest, "\n"), arena);
     }
-    sort_words(&answer.states);
+    litmus_sort_words(&answer.states);
     return answer;
-}
-
-/* ---- Logs ---- */
-
-bool litmus_is_log(const cw_text *text) {
-    for (const char *at = text->next; *at; at += strcspn(at, "\r\n")) {
-        at += strspn(at, " \t\r\n");
-        if (strncmp(at, "Test ", 5) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_plain(const char *line) {
-    while (isprint((unsigned char)*line) || *line == '\t') {
-        line++;
-    }
-    return !*line;
-}
-
-/* Reads the states that follow "States N" or "Histogram (N states)". */
-static bool read_states(litmus_answer *answer, const char *heading, cw_text *text, cw_arena *arena,
-                        cw_error *error) {
-    cw_where where = text->where;
-    char *end = NULL;
-    unsigned long count = strtoul(heading + strcspn(heading, "0123456789"), &end, 10);
-    answer->partial |= strstr(end, "or more") != NULL;
-    for (unsigned long i = 0; i < count; i++) {
-        const char *line = cw_text_line(text);
-        if (!line || (line[strspn(line, " \t")] && !strpbrk(line, ";>"))) {
-            return cw_fail(error, where,
-                           "%lu states should follow, but there are %lu; is the log "
-                           "cut short?",
-                           count, i);
-        }
-        if (!is_plain(line)) {
-            return cw_fail(error, text->where,
-                           "this state has a no-break space, a colour code or the like in it; use "
-                           "the log as the tool wrote it");
-        }
-        const char *mark = strchr(line, '>'); /* after a histogram's count */
-        add_state(answer, mark ? mark + 1 : line, arena);
-    }
-    sort_words(&answer->states);
-    return true;
-}
-
-bool litmus_read_log(cw_map *answers, cw_text *text, cw_arena *arena, cw_error *error) {
-    const char *name = NULL;
-    litmus_answer *answer = NULL;
-    for (char *line = NULL; (line = cw_text_line(text));) {
-        cw_words words = cw_split(arena, line, " \t");
-        const char *first = words.count > 1 ? words.at[0] : "";
-        if (strcmp(first, "Test") == 0) {
-            name = words.at[1];
-            answer = NULL;
-        } else if (name && (strcmp(first, "States") == 0 || strcmp(first, "Histogram") == 0)) {
-            void **place = cw_map_put(arena, answers, name, strlen(name));
-            answer = *place = *place ? *place : CW_NEW(arena, litmus_answer, 1);
-            if (!read_states(answer, line, text, arena, error)) {
-                return false;
-            }
-        } else if (answer && strcmp(first, "Loop") == 0) {
-            answer->partial = true;
-        } else if (answer && strcmp(first, "Observation") == 0 && words.count > 2) {
-            bool mixed = answer->observation && strcmp(answer->observation, words.at[2]) != 0;
-            answer->observation = mixed ? "Sometimes" : words.at[2];
-        }
-    }
-    return true;
 }
 
 /* ---- Differences ---- */

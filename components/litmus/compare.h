@@ -8,16 +8,23 @@
 typedef struct litmus_answer {
     cw_words states; /* sorted, without repeats */
     const char *observation;
-    bool partial; /* its log says that a loop or a bound cut it short */
+    bool partial;                   /* its log says that a loop or a bound cut it short */
+    bool listed;                    /* in a log: all its states, not a histogram of some */
+    struct litmus_answer *namesake; /* an earlier one there */
 } litmus_answer;
 
 litmus_answer litmus_answer_of(const litmus_outcome *outcome, cw_arena *arena);
+void litmus_add_state(litmus_answer *answer, const char *line, cw_arena *arena);
+void litmus_sort_words(cw_words *words); /* and drops repeats */
 
 /* Whether a file has a test's result in it, which no rule table has. */
 bool litmus_is_log(const cw_text *text);
-/* Maps the names of tests to their litmus_answers. A test that comes twice gets the states of both.
- */
+/* Maps the name of each test to its last litmus_answer. */
 bool litmus_read_log(cw_map *answers, cw_text *text, cw_arena *arena, cw_error *error);
+/* Joins those answers of one name that are about the same registers and variables as `own`, or else
+ * takes the last. False if they are different lists, and so of different tests. */
+bool litmus_choose(litmus_answer *chosen, const litmus_answer *last, const litmus_answer *own,
+                   cw_arena *arena);
 
 typedef struct litmus_difference {
     size_t length, threads;

@@ -82,20 +82,33 @@ static bool is_complete(const litmus_outcome *outcome, const cw_ordering *orderi
                    "the states under %s are incomplete: %s", ordering->name, outcome->incomplete);
 }
 
+static bool compare_with_log(litmus_session *s, const litmus_outcome *outcome,
+                             const litmus_answer *own, cw_error *error) {
+    const litmus_test *test = outcome->test;
+    const litmus_answer *last = cw_map_get(&s->log, test->name, strlen(test->name));
+    if (!last) {
+        s->unlogged++;
+        return true;
+    }
+    cw_where where = {test->path, 0};
+    litmus_answer logged;
+    if (!litmus_choose(&logged, last, own, outcome->arena)) {
+        return cw_fail(error, where,
+                       "%s has different answers for tests called %s; keep one of them",
+                       s->settings->against, test->name);
+    }
+    if (logged.partial) {
+        return cw_fail(error, where, "the states in %s are incomplete", s->settings->against);
+    }
+    litmus_compare(&s->comparison, test, own, &logged);
+    return true;
+}
+
 static bool compare(litmus_session *s, const litmus_outcome *outcome, cw_error *error) {
     const litmus_test *test = outcome->test;
     litmus_answer own = litmus_answer_of(outcome, outcome->arena);
     if (s->logged) {
-        const litmus_answer *logged = cw_map_get(&s->log, test->name, strlen(test->name));
-        s->unlogged += !logged;
-        if (logged && logged->partial) {
-            return cw_fail(error, (cw_where){test->path, 0}, "the states in %s are incomplete",
-                           s->settings->against);
-        }
-        if (logged) {
-            litmus_compare(&s->comparison, test, &own, logged);
-        }
-        return true;
+        return compare_with_log(s, outcome, &own, error);
     }
     litmus_outcome other;
     if (!litmus_enumerate(&other, test, &s->other, s->settings->bounds, outcome->arena, error) ||

@@ -7,6 +7,8 @@
 #include <corewire/model.h>
 #include <corewire/ordering.h>
 
+#include <strings.h>
+
 /* What an instruction stands for at one end of an edge, and how long that edge holds. */
 typedef enum role { LOAD, STORE, LOAD_BARRIER, STORE_BARRIER, ROLES } role;
 typedef enum edge_kind { NO_EDGE, UNTIL_ISSUED, UNTIL_FINISHED } edge_kind;
@@ -38,6 +40,7 @@ typedef struct load_store_queue {
     cw_component base;
     cw_pool loads, stores;
     bool noalias, ordered_stores;
+    const char *rules, *enforce, *ranges; /* only to say where they belong */
     cw_out cleared, credits, ordered;
 
     edge_kind edges[ROLES][ROLES]; /* by the earlier role, and then the later */
@@ -311,6 +314,14 @@ static bool ask_ordering(load_store_queue *self) {
 
 static bool init(void *state) {
     load_store_queue *self = state;
+    bool other_rules = self->rules && strcasecmp(self->rules, "llvm_mca") != 0;
+    if (other_rules || self->enforce || self->ranges) {
+        const char *key = self->enforce ? "enforce" : "ranges";
+        return cw_refuse(&self->base, other_rules ? "rules" : key,
+                         "this core's load_store_queue has no addresses or store buffer, and keeps "
+                         "llvm-mca's rules; for a unit that obeys rule tables, add --set "
+                         "core.include=parts/data-memory.ini, or end `include` with that file");
+    }
     self->loads = (cw_pool){"loads", CW_CAUSE_LOAD_QUEUE, self->loads.size, &self->credits};
     self->stores = (cw_pool){"stores", CW_CAUSE_STORE_QUEUE, self->stores.size, &self->credits};
     return ask_ordering(self) && cw_pool_add(&self->base, &self->loads) &&
@@ -371,6 +382,10 @@ static const cw_param params[] = {
              .help = "store queue entries; 0 is unlimited"),
     CW_BOOL(load_store_queue, noalias, .init = true,
             .help = "assume that no load reads an earlier store"),
+    CW_PARAM("rules", TEXT, load_store_queue, rules, .text = "llvm_mca",
+             .help = "for any others, include parts/data-memory.ini"),
+    CW_PARAM("enforce", TEXT, load_store_queue, enforce, .help = "needs parts/data-memory.ini"),
+    CW_PARAM("ranges", TEXT, load_store_queue, ranges, .help = "needs parts/data-memory.ini"),
     CW_BOOL(load_store_queue, ordered_stores, .init = true,
             .help = "no: in a loop without barriers, a store may issue before older accesses"),
 };

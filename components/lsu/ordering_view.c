@@ -27,7 +27,7 @@ static void on_ordered(void *state, cw_msg msg) {
     cost *sum =
         at < self->costs.count ? &self->costs.at[at] : CW_PUSH(self->base.arena, self->costs);
     sum->rule = ordered->rule;
-    sum->waits += !ordered->replay;
+    sum->waits += !ordered->replay && ordered->waited;
     sum->replays += ordered->replay;
     sum->waited += ordered->waited;
     sum->lost += ordered->lost;

@@ -40,6 +40,18 @@ def replays(result: dict[str, Any]) -> int:
     return sum(count for key, count in result["stats"].items() if key.endswith(("rule_replays", "fence_replays")))
 
 
+def lost(result: dict[str, Any]) -> float:
+    """The cycles that the counters blame on ordering, as the mean over the cores."""
+    counts = [count for key, count in result["stats"].items()
+              if key.endswith(("lsu.rule_cycles", "lsu.fence_cycles", "lsu.replay_cycles"))]
+    return float(3 * sum(counts) / len(counts))
+
+
+def lost_row(stem: str, runs: Sequence[dict[str, Any]]) -> list[object]:
+    base = runs[0]
+    return [stem, *(f"{(lost(run) - lost(base)) / base['cycles']:.3f}" for run in runs[1:])]
+
+
 def work(command: Sequence[object], folder: Path) -> tuple[int, int]:
     """The host's instructions, which resolve differences that a clock cannot, and the cycles."""
     counts = folder / "counts"
@@ -65,6 +77,7 @@ def main() -> None:
         table(["Cycles", *HEADER], ([stem, f"{runs[0]['cycles']:,}",
                                      *(f"{run['cycles'] / runs[0]['cycles']:.3f}" for run in runs[1:])]
                                     for stem, runs in results.items()))
+        table(["Cycles lost", *HEADER[1:]], (lost_row(stem, runs) for stem, runs in results.items()))
         table(["Replays", *HEADER[:3]], ([stem, *map(replays, results[stem][:3])] for stem in ("lock", "queue")))
         if not shutil.which("valgrind"):
             print("Skipped: the simulator's own work needs valgrind.")

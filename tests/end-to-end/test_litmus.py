@@ -219,6 +219,16 @@ def test_against_logs():
     assert "short.log:2: 4 states" in corewire("litmus", "tso", SB, "--against", "short.log", status=1).stderr
 
 
+def test_against_a_log_with_namesakes():
+    write("all.log", corewire("litmus", "sc", TESTS).stdout)
+    assert corewire("litmus", "sc", TESTS, "--against", "all.log").stdout.startswith("0 of 23 tests differ")
+    write("both.log", corewire("litmus", "sc", SB).stdout + corewire("litmus", "tso", SB).stdout)
+    assert "different answers" in corewire("litmus", "tso", SB, "--against", "both.log", status=1).stderr
+    write("runs.log", "Test MP Allowed\nHistogram (1 states)\n9 :>1:rax=0; 1:rbx=0;\n"
+          "Test MP Allowed\nHistogram (2 states)\n9 :>1:rax=0; 1:rbx=7;\n9 :>1:rax=1; 1:rbx=7;\n")
+    assert corewire("litmus", "tso", MP, "--against", "runs.log").stdout.startswith("0 of 1 tests differ")
+
+
 def test_unused_lists_the_rules_that_no_test_needs():
     def unused(*tests):
         return dict(re.findall(r"^  (\S+ \S+) +(has no effect|never applies) +\S+:\d+$",

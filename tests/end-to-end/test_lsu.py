@@ -1,5 +1,6 @@
 """The load/store unit with addresses: forwarding, speculation and ordering rules."""
 import random
+import re
 
 import pytest
 from harness import EXAMPLES, build_plugin, corewire, needs_llvm, run, write
@@ -97,6 +98,30 @@ def test_ordered_hits_lose_the_rest_of_the_drain_width():
     tso, pso = (play("store [r2] <- r3 addr=0x8000 stride=8 wrap=256", f"lsu.rules={rules}", core="big",
                      passes=4000, warm=2000) for rules in ("tso", "pso"))
     assert tso["lsu.rule_cycles"] == pytest.approx(2000 * (tso["each"] - pso["each"]), rel=0.15)
+
+
+def test_a_wait_that_a_slower_chain_hides_is_not_lost():
+    hidden = ("store [r2] <- r3 addr=0x1000000 stride=64\nload r4 <- [r2] addr=0x100\n"
+              "repeat 40\nint_alu r5 <- r5\nbranch r5 probability=0.5\nend")
+    sc, pso = (play(hidden, f"lsu.rules={rules}", *NO_PREFETCH, core="big") for rules in ("sc", "pso"))
+    assert sc["rules"]["order *>*"]["cycles_waited"] > 500 * 50
+    assert sc["each"] == pytest.approx(pso["each"], rel=0.01)
+    assert sc["lsu.rule_cycles"] < 0.01 * 500 * sc["each"]
+
+
+def test_the_cpi_stack_knows_which_level_served_an_atomic():
+    loop = write("a.ops", "atomic r1 <- [r2] addr=0x1000000 stride=4096\n")
+    report = corewire("run", "medium", loop, "--iterations=2000", "--view=cpi_stack").stdout
+    assert "dram" in report and "no level" not in report
+
+
+@needs_llvm
+@pytest.mark.parametrize("core", ["jaguar", "llvm:znver3"])
+@pytest.mark.parametrize("key", ["rules=sc", "enforce=stall", "ranges=0-0xfffffff sc"])
+def test_a_core_without_addresses_says_how_to_get_rules(core, key):
+    command = [core, write("a.s", "mov %rax,(%rdi)\nmov (%rsi),%rbx\n"), f"--set=lsu.{key}"]
+    advice = re.search(r"add --set (\S+),", corewire("run", *command, status=2).stderr)[1]
+    assert run(*command, f"--set={advice}")["stats"]["lsu.load_accesses"] == 100
 
 
 def test_an_address_range_has_rules_of_its_own():

@@ -335,3 +335,9 @@ def test_each_core_has_views_of_its_own(built):
     assert 4 * stack["instructions"] == result["instructions"]
     assert sum(part["cycles"] for part in stack["parts"]) == pytest.approx(result["cycles"])
     assert {event["name"].split(".")[0] for event in events} == {"cpu2", "llc"}
+
+
+def test_a_recording_does_not_replace_what_the_program_reads():
+    write("words", "b\na\n")
+    assert "both read and written" in corewire("record", "-o", "words", "--", "sort", "./words", status=2).stderr
+    assert Path("words").read_text() == "b\na\n"

@@ -2,7 +2,7 @@
  * parser accepts is also run for a while, since that is where a missed check shows. */
 #include "cli/table/csv.h"
 #include "components/litmus/session.h"
-#include "components/sources/formats/formats.h"
+#include <corewire/formats.h>
 
 #include <corewire/builtins.h>
 #include <corewire/model.h>
@@ -76,7 +76,7 @@ static bool run_core(trial *self) {
 
 /* The bytes become a recording's one frame, as no mutation would get past its checksum. */
 static bool run_recording(trial *self) {
-    const formats *module = formats_load(self->registry, &self->error);
+    const cw_formats *module = cw_formats_load(self->registry, &self->error);
     uint32_t head[] = {0x184D2A5C, 12, 0, 0, 1, 0x184D2A5D, 4, 0};
     size_t room = 2 * self->size + 1024;
     char *file = cw_alloc(self->arena, 1, sizeof head + room);

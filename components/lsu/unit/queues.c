@@ -98,6 +98,7 @@ void lsu_on_allocate(void *state, cw_msg msg) {
             slot->branch = lsu_order_mark(self, LSU_BRANCH, note->branch, instr->seq);
         }
     }
+    self->last_allocated = cw_now(&self->base);
     if (self->gate != self->load_tail) {
         lsu_order_limit(self);
     }
@@ -142,8 +143,11 @@ static void issue_store(lsu *self, lsu_store *store, bool has_data) {
     if (store->waiters) {
         lsu_store_wake(self, store);
     }
-    if (CW_UNLIKELY(store->atomic) && store->entry.op.seq == self->retired) {
-        lsu_store_commit(self, store);
+    if (CW_UNLIKELY(store->atomic)) {
+        store->issued_at = cw_now(&self->base);
+        if (store->entry.op.seq == self->retired) {
+            lsu_store_commit(self, store);
+        }
     }
 }
 
@@ -202,6 +206,10 @@ void lsu_free_stores(lsu *self) {
         credits += entry->last;
     }
     if (credits) {
+        if (CW_UNLIKELY(self->store_pool.used == self->stores)) {
+            self->full_since = self->last_allocated;
+            self->full_until = cw_now(&self->base);
+        }
         cw_pool_release(&self->store_pool, credits);
     }
 }
@@ -214,7 +222,12 @@ static void retire_loads(lsu *self, uint64_t first, cw_cycle idle) {
             break;
         }
         if (CW_UNLIKELY(entry->op.waited)) {
-            lsu_charge(self, &entry->op, entry->op.seq == first && entry->last ? idle : 0);
+            cw_cycle own = entry->op.seq == first && entry->last ? idle : 0;
+            if (self->enforce == LSU_STALL) {
+                lsu_charge(self, &entry->op, own);
+            } else if (own || cw_wired(&self->ordered)) {
+                lsu_charge_early(self, &entry->op, own);
+            }
         }
         credits += entry->last;
     }
@@ -250,7 +263,11 @@ void lsu_on_retired(void *state, cw_msg msg) {
     uint64_t first = self->retired;
     cw_cycle now = cw_now(&self->base);
     cw_cycle idle = now - CW_MIN(now, self->progress + 1);
+    self->window = CW_MAX(self->window, self->allocated - first);
     self->retired += msg.value;
+    if (CW_UNLIKELY(self->doubted)) {
+        lsu_settle_doubts(self, first, idle);
+    }
     if (CW_UNLIKELY(self->replayed < self->retired)) {
         lsu_charge_replay(self, self->replayed == first ? idle : 0);
         idle = 0;

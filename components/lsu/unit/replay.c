@@ -1,52 +1,5 @@
-/* The three ways in which a load turns out to have gone too early, and what ordering costs. */
+/* The three ways in which a load turns out to have gone too early. */
 #include "unit.h"
-
-static bool is_fence(const lsu *self, unsigned rule) {
-    return rule < CW_MAX_RULES && self->rules.each[rule].kind == CW_RULE_FENCE;
-}
-
-static void tell(lsu *self, unsigned rule, cw_ordered cost) {
-    cost.rule = rule == LSU_ALIAS       ? "same address W>R"
-                : rule == LSU_COHERENCE ? "same address R>R"
-                                        : self->rules.each[rule].name;
-    cw_send(&self->ordered, cw_msg_of(&cost, 0));
-}
-
-void lsu_charge(lsu *self, lsu_op *op, cw_cycle idle) {
-    uint64_t lost = CW_MIN(op->waited, idle);
-    *(is_fence(self, op->rule) ? &self->fence_cycles : &self->rule_cycles) += lost;
-    self->progress += lost;
-    if (cw_wired(&self->ordered)) {
-        tell(self, op->rule, (cw_ordered){.waited = op->waited, .lost = lost});
-    }
-    op->waited = 0;
-}
-
-/* A store's wait costs nothing until the queue is full. From then on, the rule is to blame for the
- * drain slots that went unused before this store's, unless it had asked for its line in time and
- * would still have been missing. */
-void lsu_charge_store(lsu *self, lsu_store *store) {
-    lsu_op *op = &store->entry.op;
-    cw_cycle now = cw_now(&self->base);
-    if (self->store_pool.used == self->stores) {
-        cw_cycle took = now - (op->since + op->waited);
-        cw_cycle gap = CW_MIN(now - self->last_freed, took);
-        if (gap && !(self->prefetch_stores && store->missed)) {
-            self->lost_slots += gap * self->drain_width - 1;
-        }
-    }
-    cw_cycle lost = self->lost_slots / self->drain_width;
-    self->lost_slots %= self->drain_width;
-    lsu_charge(self, op, lost);
-}
-
-void lsu_charge_replay(lsu *self, cw_cycle idle) {
-    uint64_t waited = cw_now(&self->base) - self->replayed_at;
-    uint64_t lost = CW_MIN(waited, idle);
-    self->replay_cycles += lost;
-    self->replayed = CW_NEVER;
-    tell(self, self->replayed_by, (cw_ordered){.waited = waited, .lost = lost, .replay = true});
-}
 
 static void replay(lsu *self, const lsu_load *load, unsigned rule) {
     uint64_t seq = load->entry.op.seq;
@@ -58,8 +11,8 @@ static void replay(lsu *self, const lsu_load *load, unsigned rule) {
     }
     self->alias_replays += rule == LSU_ALIAS;
     self->coherence_replays += rule == LSU_COHERENCE;
-    self->fence_replays += is_fence(self, rule);
-    self->rule_replays += rule < CW_MAX_RULES && !is_fence(self, rule);
+    self->fence_replays += lsu_is_fence(self, rule);
+    self->rule_replays += rule < CW_MAX_RULES && !lsu_is_fence(self, rule);
     self->doomed = self->replayed = seq;
     self->replayed_at = cw_now(&self->base);
     self->replayed_by = rule;

@@ -69,6 +69,13 @@ void lsu_store_answered(lsu *self, const cw_access *response) {
     if (--store->entry.parts) {
         return;
     }
+    if (CW_UNLIKELY(store->atomic)) {
+        cw_served served = {.instr = store->entry.instr,
+                            .server = response->server,
+                            .depth = response->depth,
+                            .cycles = (unsigned)(cw_now(&self->base) - store->issued_at)};
+        cw_send(&self->served, cw_msg_of(&served, 0));
+    }
     /* Counted first, since finishing them lets the next store gather others. */
     uint64_t first = store->entry.position;
     uint64_t end = first + 1;

@@ -179,7 +179,7 @@ static const cw_port ports[] = {
     CW_OUT(lsu, performed, cw_performed_msg, .flags = CW_OPTIONAL | CW_AT_ONCE,
            .help = "what each access read and wrote"),
     CW_OUT(lsu, served, cw_served_msg, .flags = CW_OPTIONAL | CW_AT_ONCE,
-           .help = "which level served each load, and how long it took"),
+           .help = "which level served each load or atomic, and how long it took"),
     CW_OUT(lsu, ordered, cw_ordered_msg, .flags = CW_OPTIONAL,
            .help = "each wait and replay, with its rule"),
 };
@@ -198,7 +198,7 @@ static const cw_counter counters[] = {
     CW_COUNTER(lsu, rule_replays, "replays of a load that was found out ahead of a rule"),
     CW_COUNTER(lsu, fence_replays, "replays of a load that was found out ahead of a fence"),
     CW_COUNTER(lsu, rule_cycles,
-               "cycles lost to a rule: retirement waited, or a full store queue did"),
+               "cycles lost to a rule, as estimated from the waits that it caused"),
     CW_COUNTER(lsu, fence_cycles, "cycles lost to a fence"),
     CW_COUNTER(lsu, replay_cycles, "cycles in which retirement waited for a replay"),
 };

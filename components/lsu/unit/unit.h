@@ -7,7 +7,8 @@
  *   stores.c      the store buffer, and atomics
  *   store_sets.c  which unknown stores a load should wait for
  *   order.c       who is held back by which rule
- *   replay.c      loads that went too early, and what waits and replays cost
+ *   replay.c      loads that went too early
+ *   costs.c       what waits and replays cost
  *
  * Each queue is a ring whose entries have positions that count up from 1, so 0 stands for none. */
 #ifndef LSU_UNIT_H
@@ -93,10 +94,11 @@ typedef struct lsu_store {
     lsu_entry entry;
     lsu_entry *waiters;
     cw_datum *write;
-    cw_cycle data_at; /* CW_NEVER while that is unknown */
-    uint64_t rival;   /* once committed: no store between this one and it overlaps it */
-    uint32_t set;     /* its store set, or 0 */
-    bool known;       /* loads can see its address */
+    cw_cycle data_at;   /* CW_NEVER while that is unknown */
+    cw_cycle issued_at; /* of an atomic */
+    uint64_t rival;     /* once committed: no store between this one and it overlaps it */
+    uint32_t set;       /* its store set, or 0 */
+    bool known;         /* loads can see its address */
     bool issued, atomic, missed;
     bool merged;    /* it performs with the store before it */
     bool committed; /* nothing can squash it any more */
@@ -159,6 +161,11 @@ typedef struct lsu {
     cw_cycle progress; /* the last cycle in which something retired, or up to which it is blamed */
     cw_cycle last_freed; /* the last in which a store left the queue */
     uint64_t lost_slots; /* of the drain width, short of a whole cycle */
+    cw_cycle last_allocated;
+    cw_cycle full_since, full_until; /* the last stall of dispatch on a full store queue */
+    uint64_t window;                 /* the most instructions that have been in flight */
+    uint64_t doubted, horizon; /* rules with cycles in doubt, and the instruction that decides */
+    uint64_t in_doubt[CW_MAX_RULES];
 
     uint64_t load_accesses, store_accesses, atomics, merged_stores;
     uint64_t forwards, partial_overlaps, store_set_waits;
@@ -256,6 +263,10 @@ static inline unsigned lsu_blame(const lsu *self, uint64_t holds) {
     return cw_lowest_bit(standing ? standing : holds);
 }
 
+static inline bool lsu_is_fence(const lsu *self, unsigned rule) {
+    return rule < CW_MAX_RULES && self->rules.each[rule].kind == CW_RULE_FENCE;
+}
+
 /* rules.c */
 bool lsu_rules_init(lsu *self);
 void *lsu_learn(void *state, cw_desc *desc);
@@ -308,8 +319,13 @@ void lsu_order_limit(lsu *self);
 void lsu_check_aliases(lsu *self, const lsu_store *store, uint64_t youngest);
 void lsu_check_exposed(lsu *self, const lsu_load *load);
 void lsu_snooped(lsu *self, const cw_access *snoop);
+
+/* costs.c */
 /* Counts the wait of `op`, and as lost what of it fits in the last `idle` cycles. */
 void lsu_charge(lsu *self, lsu_op *op, cw_cycle idle);
+void lsu_charge_early(lsu *self, lsu_op *op, cw_cycle idle);
+/* `first` is about to retire, after `idle` cycles in which nothing did. */
+void lsu_settle_doubts(lsu *self, uint64_t first, cw_cycle idle);
 void lsu_charge_store(lsu *self, lsu_store *store);
 void lsu_charge_replay(lsu *self, cw_cycle idle);
 

@@ -100,7 +100,7 @@ static const guest guests[] = {
      .sysroot = "/usr/sparc64-linux-gnu", .calls = {59, 350, 347}, .traits = sparc_traits},
 };
 
-const guest *guest_of_file(const elf_file *file) {
+const guest *guest_of_file(const cw_elf_file *file) {
     for (const guest *each = guests; each != guests + CW_COUNT(guests); each++) {
         if (each->machine == file->machine && each->bits == file->bits &&
             each->big_endian == file->big_endian) {

@@ -3,8 +3,8 @@
 #ifndef SOURCES_PROGRAM_GUESTS_H
 #define SOURCES_PROGRAM_GUESTS_H
 
-#include "../formats/formats.h"
 #include "wire.h"
+#include <corewire/formats.h>
 
 enum {
     TRAIT_CALL = 1 << 0,
@@ -25,7 +25,7 @@ typedef struct guest {
 } guest;
 
 /* Both may return NULL. */
-const guest *guest_of_file(const elf_file *file);
+const guest *guest_of_file(const cw_elf_file *file);
 const guest *guest_named(const char *isa);
 
 #endif

@@ -44,8 +44,8 @@ static const char *find_program(const cw_input *input, const char *name, cw_erro
     return path;
 }
 
-static bool identify(launch *self, const char *path, const formats *with, cw_arena *arena,
-                     elf_file *file, cw_error *error) {
+static bool identify(launch *self, const char *path, const cw_formats *with, cw_arena *arena,
+                     cw_elf_file *file, cw_error *error) {
     cw_where where = {self->name, 0};
     if (!with->read_elf(path, false, arena, file) || !file->executable) {
         return cw_fail(error, where,
@@ -126,12 +126,12 @@ static const char *escaped(cw_arena *arena, const char *text) {
 }
 
 bool launch_prepare(launch *self, const cw_input *input, const launch_settings *settings,
-                    const formats *with, cw_error *error) {
+                    const cw_formats *with, cw_error *error) {
     cw_arena *arena = input->arena;
     char *const *command = input->request.program;
     *self = (launch){.name = command[0], .seed = settings->seed};
     const char *path = find_program(input, command[0], error);
-    elf_file file;
+    cw_elf_file file;
     if (!path || !identify(self, path, with, arena, &file, error) ||
         !find_qemu(self, input, error) ||
         !add_sysroot(self, settings->sysroot, file.interpreter, arena, error)) {

@@ -20,6 +20,6 @@ typedef struct launch {
 } launch;
 
 bool launch_prepare(launch *self, const cw_input *input, const launch_settings *settings,
-                    const formats *with, cw_error *error);
+                    const cw_formats *with, cw_error *error);
 
 #endif

@@ -223,7 +223,7 @@ static bool next_delayed(visit_source *base, visit *out, cw_error *error) {
     return !error->status;
 }
 
-visit_source *live_source(emulator *from, const launch *what, const formats *with,
+visit_source *live_source(emulator *from, const launch *what, const cw_formats *with,
                           symbol_table *symbols, bool *ended) {
     live *self = CW_NEW(symbols->arena, live, 1);
     self->base.next = what->guest->delay_slots ? next_delayed : next_visit;

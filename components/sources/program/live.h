@@ -6,7 +6,7 @@
 #include "visits.h"
 
 /* `ended` is set once the program has run to its end, and all of it has been read. */
-visit_source *live_source(emulator *from, const launch *what, const formats *with,
+visit_source *live_source(emulator *from, const launch *what, const cw_formats *with,
                           symbol_table *symbols, bool *ended);
 
 #endif

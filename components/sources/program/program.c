@@ -7,7 +7,7 @@ typedef struct program {
     cw_component base;
     launch_settings settings;
     cw_input *input;
-    const formats *formats;
+    const cw_formats *formats;
     const guest *guest;
     cw_decoder *decoder;
     symbol_table symbols;
@@ -25,7 +25,7 @@ typedef struct program {
 static bool open_formats(program *self, cw_input *input, cw_error *error) {
     self->input = input;
     self->symbols.arena = input->arena;
-    self->formats = formats_load(input->design->registry, error);
+    self->formats = cw_formats_load(input->design->registry, error);
     return self->formats;
 }
 

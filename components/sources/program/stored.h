@@ -40,9 +40,9 @@ typedef struct stored_header {
 
 /* Writes the selected visits. */
 bool stored_write(stored_header what, const symbol_table *symbols, const cw_input *input,
-                  const formats *with, FILE *out, cw_recording *progress, cw_error *error);
+                  const cw_formats *with, FILE *out, cw_recording *progress, cw_error *error);
 /* Begins a pass over the file, which lives in `arena`. */
 bool stored_read(stored_header *what, symbol_table *symbols, const cw_input *input,
-                 const formats *with, cw_arena *arena, cw_error *error);
+                 const cw_formats *with, cw_arena *arena, cw_error *error);
 
 #endif

@@ -15,8 +15,8 @@ typedef struct reader {
     stored_path *upcoming; /* the next visit's; NULL at the end */
     uint64_t address;      /* of the last access */
     CW_LIST(stored_path *) paths;
-    const formats *formats;
-    file_cursor file;
+    const cw_formats *formats;
+    cw_file_cursor file;
     symbol_table *symbols;
     cw_arena *arena;
     uint64_t frames;
@@ -225,7 +225,7 @@ static bool get_start(reader *self, stored_header *what) {
 }
 
 bool stored_read(stored_header *what, symbol_table *symbols, const cw_input *input,
-                 const formats *with, cw_arena *arena, cw_error *error) {
+                 const cw_formats *with, cw_arena *arena, cw_error *error) {
     reader *self = CW_NEW(arena, reader, 1);
     self->base.next = next_visit;
     self->formats = with;

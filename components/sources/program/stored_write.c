@@ -2,7 +2,7 @@
 
 /* Events and addresses are kept apart within a frame, as each compresses better alone. */
 typedef struct writer {
-    const formats *formats;
+    const cw_formats *formats;
     const symbol_table *symbols;
     FILE *out;
     cw_arena *arena;
@@ -149,7 +149,7 @@ static bool put_visits(writer *self, selection *part, visit seen, cw_recording *
 }
 
 bool stored_write(stored_header what, const symbol_table *symbols, const cw_input *input,
-                  const formats *with, FILE *out, cw_recording *progress, cw_error *error) {
+                  const cw_formats *with, FILE *out, cw_recording *progress, cw_error *error) {
     visit first;
     if (!selection_seek(&what.part, &first, input->name, error)) {
         return false;

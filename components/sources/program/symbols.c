@@ -44,7 +44,7 @@ const symbol *symbol_add(symbol_table *table, symbol added) {
 
 typedef struct mapping {
     uint64_t start, end, offset;
-    const elf_file *file;
+    const cw_elf_file *file;
     const char *title;
 } mapping;
 
@@ -52,7 +52,7 @@ void address_space_map(address_space *self, const wire_mapping *added) {
     cw_arena *arena = self->symbols->arena;
     void **file = cw_map_put(arena, &self->files, added->path, strlen(added->path) + 1);
     if (!*file) {
-        *file = CW_NEW(arena, elf_file, 1);
+        *file = CW_NEW(arena, cw_elf_file, 1);
         self->formats->read_elf(added->path, true, arena, *file); /* or else it has no symbols */
     }
     /* Those that it overlaps are gone, or are the same again. */
@@ -78,7 +78,7 @@ void address_space_map(address_space *self, const wire_mapping *added) {
 static uint64_t bias_of(const mapping *in, uint64_t pc) {
     uint64_t offset = pc - in->start + in->offset;
     for (size_t i = 0; i < in->file->segments.count; i++) {
-        const elf_segment *segment = &in->file->segments.at[i];
+        const cw_elf_segment *segment = &in->file->segments.at[i];
         if (offset - segment->offset < segment->size) {
             return pc - (offset - segment->offset + segment->address);
         }
@@ -94,7 +94,7 @@ static symbol look_up(const mapping *in, uint64_t pc, char name[static NAME_ROOM
     symbol gap = {in->start, in->end, bias, in->title};
     for (size_t low = 0, high = in->file->symbols.count; low < high;) {
         size_t middle = (low + high) / 2;
-        const elf_symbol *probe = &in->file->symbols.at[middle];
+        const cw_elf_symbol *probe = &in->file->symbols.at[middle];
         if (probe->end <= pc - bias) {
             gap.start = CW_MAX(gap.start, probe->end + bias);
             low = middle + 1;

@@ -2,8 +2,8 @@
 #ifndef SOURCES_PROGRAM_SYMBOLS_H
 #define SOURCES_PROGRAM_SYMBOLS_H
 
-#include "../formats/formats.h"
 #include "wire.h"
+#include <corewire/formats.h>
 
 /* A function without a name is called after its file and its address there, as "gzip:0x4290". Code
  * in no known function is "[gzip]", with offsets as in that file. */
@@ -25,10 +25,10 @@ const symbol *symbol_at(const symbol_table *table, uint64_t pc); /* or NULL */
 
 /* The files that a running program has mapped. */
 typedef struct address_space {
-    const formats *formats;
+    const cw_formats *formats;
     symbol_table *symbols;
     CW_LIST(struct mapping) mappings;
-    cw_map files; /* elf_file, by path */
+    cw_map files; /* cw_elf_file, by path */
 } address_space;
 
 void address_space_map(address_space *self, const wire_mapping *added);

@@ -1,6 +1,6 @@
 /* The input for traces of any format: finds the trace_reader whose file it is, and feeds it. */
-#include "../formats/formats.h"
 #include "shapes.h"
+#include <corewire/formats.h>
 
 #include <inttypes.h>
 
@@ -10,8 +10,8 @@ enum { BUFFER_SIZE = 64 * 1024, SAMPLE_SIZE = 4096 };
 typedef struct pass {
     struct trace *trace;
     struct pass *older;
-    unpacker *file; /* NULL once the last byte is in the buffer */
-    void *reader;   /* the state of this pass's trace_reader */
+    cw_unpacker *file; /* NULL once the last byte is in the buffer */
+    void *reader;      /* the state of this pass's trace_reader */
     shape_table *shapes;
     uint64_t instructions, offset; /* of the buffer, in the decompressed file */
     size_t at, end;
@@ -22,7 +22,7 @@ typedef struct trace {
     cw_component base;
     const char *format;
     cw_input *input;
-    const formats *formats;
+    const cw_formats *formats;
     const cw_trace_hooks *hooks;
     pass *passes, *unused; /* the one that `open` began, which is all that a pipe allows */
 } trace;
@@ -93,7 +93,8 @@ static int claims(const cw_input *input) {
     memcpy(head, input->head, input->head_size);
     int fit = 0;
     best_reader(input, head, input->head_size, &fit);
-    if (fit >= BY_CONTENT || compression_of(input) != PLAIN || format_is_given(input->design)) {
+    if (fit >= BY_CONTENT || cw_compression_of(input) != CW_PLAIN ||
+        format_is_given(input->design)) {
         return 90; /* content with a magic number of its own is surer still */
     }
     /* No other input can say anything useful about a binary file, unless it is UTF-16 text. */
@@ -103,7 +104,7 @@ static int claims(const cw_input *input) {
 
 /* Moves what is unread to the front of the buffer, and fills the rest. */
 static bool refill(pass *self, cw_error *error) {
-    const formats *with = self->trace->formats;
+    const cw_formats *with = self->trace->formats;
     size_t kept = self->end - self->at;
     memmove(self->buffer, self->buffer + self->at, kept);
     self->offset += self->at;
@@ -172,7 +173,7 @@ static bool open_trace(void *state, cw_input *input, cw_error *error) {
             "a trace of this kind has no symbols; choose the part with --skip and --max");
     }
     self->input = input;
-    self->formats = formats_load(input->design->registry, error);
+    self->formats = cw_formats_load(input->design->registry, error);
     if (!self->formats) {
         return false;
     }

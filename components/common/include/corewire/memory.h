@@ -85,7 +85,7 @@ extern const cw_msg_type cw_ordered_msg;
 typedef struct cw_ordered {
     const char *rule; /* lasts as long as the model */
     uint64_t waited;  /* cycles that one access waited, or took again after a replay */
-    uint64_t lost;    /* those of them in which it held up retirement, or a full store queue */
+    uint64_t lost;    /* to the whole core; what is known only later comes with `waited` 0 */
     bool replay;
 } cw_ordered;
 

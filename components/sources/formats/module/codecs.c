@@ -102,10 +102,10 @@ static codec_result zstd_step(void *state, transfer *bytes) {
 static void zstd_close(void *state) { ZSTD_freeDCtx(state); }
 
 const codec codecs[] = {
-    [GZIP] = {"gzip", gzip_open, gzip_step, gzip_close},
-    [XZ] = {"xz", xz_open, xz_step, xz_close},
-    [BZIP2] = {"bzip2", bzip2_open, bzip2_step, bzip2_close},
-    [ZSTD] = {"zstd", zstd_open, zstd_step, zstd_close},
+    [CW_GZIP] = {"gzip", gzip_open, gzip_step, gzip_close},
+    [CW_XZ] = {"xz", xz_open, xz_step, xz_close},
+    [CW_BZIP2] = {"bzip2", bzip2_open, bzip2_step, bzip2_close},
+    [CW_ZSTD] = {"zstd", zstd_open, zstd_step, zstd_close},
 };
 
 size_t frame_compress(void *into, size_t room, const void *from, size_t size) {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef CW_LIST(elf_symbol) symbol_list;
+typedef CW_LIST(cw_elf_symbol) symbol_list;
 
-static void read_segments(Elf *elf, cw_arena *arena, elf_file *file) {
+static void read_segments(Elf *elf, cw_arena *arena, cw_elf_file *file) {
     size_t count = 0, file_size = 0;
     const char *image = elf_rawfile(elf, &file_size);
     elf_getphdrnum(elf, &count);
@@ -16,7 +16,7 @@ static void read_segments(Elf *elf, cw_arena *arena, elf_file *file) {
     for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
         if (header.p_type == PT_LOAD && header.p_flags & PF_X) {
             *CW_PUSH(arena, file->segments) =
-                (elf_segment){header.p_offset, header.p_filesz, header.p_vaddr};
+                (cw_elf_segment){header.p_offset, header.p_filesz, header.p_vaddr};
         } else if (header.p_type == PT_INTERP && image && header.p_offset < file_size &&
                    header.p_filesz <= file_size - header.p_offset) {
             file->interpreter = cw_strndup(arena, image + header.p_offset, header.p_filesz);
@@ -38,7 +38,7 @@ static void add_symbol(Elf *elf, const GElf_Sym *symbol, const char *name, cw_ar
     uint64_t end =
         symbol->st_size ? symbol->st_value + symbol->st_size : home.sh_addr + home.sh_size;
     if (end > symbol->st_value) {
-        *CW_PUSH(arena, *found) = (elf_symbol){symbol->st_value, end, name};
+        *CW_PUSH(arena, *found) = (cw_elf_symbol){symbol->st_value, end, name};
     }
 }
 
@@ -75,13 +75,13 @@ static void find_unnamed(Elf *elf, const GElf_Phdr *header, cw_arena *arena, sym
     const int32_t *words = table->d_buf;
     for (size_t i = 0; i < CW_MIN((uint32_t)words[COUNT], (table->d_size / 4 - TABLE) / 2); i++) {
         *CW_PUSH(arena, *found) =
-            (elf_symbol){header->p_vaddr + (uint64_t)words[TABLE + 2 * i], UINT64_MAX / 2, ""};
+            (cw_elf_symbol){header->p_vaddr + (uint64_t)words[TABLE + 2 * i], UINT64_MAX / 2, ""};
     }
 }
 
 /* Among aliases, the public name has the fewest leading underscores and is the shortest. */
 static int by_address(const void *left, const void *right) {
-    const elf_symbol *a = left, *b = right;
+    const cw_elf_symbol *a = left, *b = right;
     if (a->start != b->start) {
         return a->start < b->start ? -1 : 1;
     }
@@ -91,7 +91,7 @@ static int by_address(const void *left, const void *right) {
     return order ? order : strcmp(a->names, b->names);
 }
 
-static void read_symbols(Elf *elf, cw_arena *arena, elf_file *file) {
+static void read_symbols(Elf *elf, cw_arena *arena, cw_elf_file *file) {
     enum { ALIASES_LIMIT = 1024 }; /* a linker may fold thousands of equal functions into one */
     cw_arena *scratch = cw_arena_new();
     symbol_list found = find_symbols(elf, scratch);
@@ -104,8 +104,8 @@ static void read_symbols(Elf *elf, cw_arena *arena, elf_file *file) {
     if (found.count) {
         qsort(found.at, found.count, sizeof *found.at, by_address);
     }
-    elf_symbol *last = NULL;
-    for (const elf_symbol *next = found.at; next != found.at + found.count; next++) {
+    cw_elf_symbol *last = NULL;
+    for (const cw_elf_symbol *next = found.at; next != found.at + found.count; next++) {
         if (last && !*next->names && *last->names && next->start < last->end) {
             continue;
         }
@@ -119,13 +119,13 @@ static void read_symbols(Elf *elf, cw_arena *arena, elf_file *file) {
             last->end = CW_MIN(last->end, next->start);
         }
         last = CW_PUSH(arena, file->symbols);
-        *last = (elf_symbol){next->start, next->end, cw_strdup(arena, next->names)};
+        *last = (cw_elf_symbol){next->start, next->end, cw_strdup(arena, next->names)};
     }
     cw_arena_free(scratch);
 }
 
-bool elf_file_read(const char *path, bool with_symbols, cw_arena *arena, elf_file *file) {
-    *file = (elf_file){0};
+bool elf_file_read(const char *path, bool with_symbols, cw_arena *arena, cw_elf_file *file) {
+    *file = (cw_elf_file){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0) {
         return false;

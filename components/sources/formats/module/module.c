@@ -1,6 +1,6 @@
 #include "module.h"
 
-const formats corewire_formats = {
+const cw_formats corewire_formats = {
     .cursor = cursor_new,
     .read = cursor_read,
     .unpack = unpacker_read,

@@ -2,7 +2,7 @@
 #ifndef SOURCES_FORMATS_MODULE_H
 #define SOURCES_FORMATS_MODULE_H
 
-#include "../formats.h"
+#include <corewire/formats.h>
 
 #pragma GCC visibility push(hidden)
 
@@ -22,18 +22,18 @@ typedef struct codec {
     void (*close)(void *state);
 } codec;
 
-extern const codec codecs[]; /* by compression; none for PLAIN */
+extern const codec codecs[]; /* by cw_compression; none for CW_PLAIN */
 
 size_t frame_compress(void *into, size_t room, const void *from, size_t size);
 size_t frame_expand(void *into, size_t room, const void *from, size_t size);
 
-file_cursor cursor_new(const cw_input *input);
-size_t cursor_read(file_cursor *cursor, void *into, size_t size, cw_error *error);
-unpacker *unpacker_new(const cw_input *input, cw_error *error);
-size_t unpacker_read(unpacker *from, void *into, size_t size, cw_error *error);
-void unpacker_free(unpacker *from);
+cw_file_cursor cursor_new(const cw_input *input);
+size_t cursor_read(cw_file_cursor *cursor, void *into, size_t size, cw_error *error);
+cw_unpacker *unpacker_new(const cw_input *input, cw_error *error);
+size_t unpacker_read(cw_unpacker *from, void *into, size_t size, cw_error *error);
+void unpacker_free(cw_unpacker *from);
 
-bool elf_file_read(const char *path, bool with_symbols, cw_arena *arena, elf_file *file);
+bool elf_file_read(const char *path, bool with_symbols, cw_arena *arena, cw_elf_file *file);
 
 #pragma GCC visibility pop
 

@@ -16,13 +16,13 @@ typedef struct chunk {
     unsigned char bytes[CHUNK_SIZE];
 } chunk;
 
-struct unpacker {
+struct cw_unpacker {
     pthread_t thread;
     sem_t empty, full;
     chunk chunks[CHUNKS];
 
     /* The thread's. */
-    file_cursor cursor;
+    cw_file_cursor cursor;
     const codec *codec;
     void *member; /* the codec's state; NULL between members */
     transfer bytes;
@@ -34,13 +34,13 @@ struct unpacker {
     size_t taken, at;
 };
 
-file_cursor cursor_new(const cw_input *input) {
+cw_file_cursor cursor_new(const cw_input *input) {
     struct stat status;
     bool regular = fstat(fileno(input->file), &status) == 0 && S_ISREG(status.st_mode);
-    return (file_cursor){input, regular ? ftello(input->file) - (off_t)input->head_size : -1, 0};
+    return (cw_file_cursor){input, regular ? ftello(input->file) - (off_t)input->head_size : -1, 0};
 }
 
-static ssize_t read_some(const file_cursor *cursor, void *into, size_t size) {
+static ssize_t read_some(const cw_file_cursor *cursor, void *into, size_t size) {
     const cw_input *input = cursor->input;
     if (cursor->at < input->head_size) {
         size = CW_MIN(size, input->head_size - cursor->at);
@@ -54,7 +54,7 @@ static ssize_t read_some(const file_cursor *cursor, void *into, size_t size) {
     return ferror(input->file) ? -1 : (ssize_t)size;
 }
 
-size_t cursor_read(file_cursor *cursor, void *into, size_t size, cw_error *error) {
+size_t cursor_read(cw_file_cursor *cursor, void *into, size_t size, cw_error *error) {
     size_t done = 0;
     while (done < size) {
         ssize_t got = read_some(cursor, (char *)into + done, size - done);
@@ -71,13 +71,13 @@ size_t cursor_read(file_cursor *cursor, void *into, size_t size, cw_error *error
     return done;
 }
 
-static bool fail(unpacker *self, const char *problem) {
+static bool fail(cw_unpacker *self, const char *problem) {
     return cw_fail(&self->error, (cw_where){self->cursor.input->name, 0},
                    "its %s data %s; copy or make the file again", self->codec->name, problem);
 }
 
 /* One call of the codec. False at the end of the file, and on an error. */
-static bool decode_some(unpacker *self) {
+static bool decode_some(cw_unpacker *self) {
     transfer *bytes = &self->bytes;
     if (!bytes->in_size) {
         bytes->in = self->packed;
@@ -108,7 +108,7 @@ static bool decode_some(unpacker *self) {
     return true;
 }
 
-static size_t fill(unpacker *self, unsigned char *into) {
+static size_t fill(cw_unpacker *self, unsigned char *into) {
     if (!self->codec) {
         return cursor_read(&self->cursor, into, CHUNK_SIZE, &self->error);
     }
@@ -126,7 +126,7 @@ static void await(sem_t *semaphore) {
 }
 
 static void *work(void *context) {
-    unpacker *self = context;
+    cw_unpacker *self = context;
     for (size_t made = 0, size = CHUNK_SIZE; size == CHUNK_SIZE; made++) {
         chunk *next = &self->chunks[made % CHUNKS];
         await(&self->empty);
@@ -136,13 +136,13 @@ static void *work(void *context) {
     return NULL;
 }
 
-unpacker *unpacker_new(const cw_input *input, cw_error *error) {
-    unpacker *self = calloc(1, sizeof *self);
+cw_unpacker *unpacker_new(const cw_input *input, cw_error *error) {
+    cw_unpacker *self = calloc(1, sizeof *self);
     int problem = ENOMEM;
     if (self) {
-        compression kind = compression_of(input);
+        cw_compression kind = cw_compression_of(input);
         self->cursor = cursor_new(input);
-        self->codec = kind == PLAIN ? NULL : &codecs[kind];
+        self->codec = kind == CW_PLAIN ? NULL : &codecs[kind];
         sem_init(&self->empty, 0, CHUNKS);
         sem_init(&self->full, 0, 0);
         /* Signals belong to the caller's threads. */
@@ -161,7 +161,7 @@ unpacker *unpacker_new(const cw_input *input, cw_error *error) {
     return self;
 }
 
-size_t unpacker_read(unpacker *self, void *into, size_t size, cw_error *error) {
+size_t unpacker_read(cw_unpacker *self, void *into, size_t size, cw_error *error) {
     size_t done = 0;
     while (done < size) {
         if (!self->current) {
@@ -188,7 +188,7 @@ size_t unpacker_read(unpacker *self, void *into, size_t size, cw_error *error) {
     return done;
 }
 
-void unpacker_free(unpacker *self) {
+void unpacker_free(cw_unpacker *self) {
     if (!self) {
         return;
     }
