@@ -41,15 +41,10 @@ static bool is_known(const cw_dep *first, const cw_dep *added) {
     return false;
 }
 
-__attribute__((always_inline)) static inline void find_producers(renamer *self, cw_instr *instr,
-                                                                 const rename_plan *plan) {
-    size_t most = (size_t)(plan->reads_end - plan->reads);
-    if (CW_UNLIKELY(most > instr->dep_room)) {
-        instr->dep_room = (uint32_t)cw_round_up(most + 1);
-        instr->deps = CW_NEW(self->base.arena, cw_dep, instr->dep_room);
-    }
-    cw_dep *dep = instr->deps;
-    for (const cell_read *read = plan->reads; read != plan->reads_end; read++) {
+__attribute__((always_inline)) static inline cw_dep *
+add_deps(renamer *self, cw_dep *first, const cell_read *reads, const cell_read *end) {
+    cw_dep *dep = first;
+    for (const cell_read *read = reads; read != end; read++) {
         const value *from = &self->cells[read->cell];
         uint64_t after = from->after;
         int advance = read->slack;
@@ -69,11 +64,24 @@ __attribute__((always_inline)) static inline void find_producers(renamer *self, 
                         read->partial,
                         from->facts.late,
                         !retired && advance < 0};
-        if (!read->again || !is_known(instr->deps, dep)) {
+        if (!read->again || !is_known(first, dep)) {
             dep++->producer->users++;
         }
     }
-    instr->dep_count = (uint16_t)(dep - instr->deps);
+    return dep;
+}
+
+__attribute__((always_inline)) static inline void find_producers(renamer *self, cw_instr *instr,
+                                                                 const rename_plan *plan) {
+    size_t most = (size_t)(plan->later_end - plan->reads);
+    if (CW_UNLIKELY(most > instr->dep_room)) {
+        instr->dep_room = (uint16_t)CW_MIN(cw_round_up(most + 1), UINT16_MAX);
+        instr->deps = CW_NEW(self->base.arena, cw_dep, instr->dep_room);
+    }
+    cw_dep *later = add_deps(self, instr->deps, plan->reads, plan->reads_end);
+    instr->dep_count = (uint16_t)(later - instr->deps);
+    instr->later_count =
+        (uint16_t)(add_deps(self, later, plan->reads_end, plan->later_end) - later);
 }
 
 static inline void record_writes(renamer *self, const cw_instr *instr, const rename_plan *plan) {

@@ -201,6 +201,23 @@ static void plan_zeros(const cw_core *core, const cw_desc *desc, rename_plan *pl
     }
 }
 
+/* A load of unknown latency must not wait for what only the operation on its data needs. */
+static bool follows_load(const rename_planner *planner, const cw_desc *desc, const cw_read *read) {
+    return !planner->in_order && (desc->flags & (CW_DEFERRED | CW_STORE)) == CW_DEFERRED &&
+           !read->address && read->advance_count && read->advances[0].cycles > 0;
+}
+
+static void plan_reads(const rename_planner *planner, const cw_desc *desc, bool later,
+                       rename_plan *plan) {
+    for (size_t i = 0; i < desc->read_count; i++) {
+        const cw_read *read = &desc->reads[i];
+        if ((!read->independent || planner->in_order) &&
+            follows_load(planner, desc, read) == later) {
+            plan_read(planner, read, i, plan);
+        }
+    }
+}
+
 void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
     const cw_core *core = planner->core;
     uint64_t merging = play_writes(planner, desc);
@@ -210,11 +227,8 @@ void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *p
         room += 1U + core->isa->registers[desc->reads[i].reg].sub_count;
     }
     plan->reads = plan->reads_end = CW_NEW(core->arena, cell_read, room);
-    for (size_t i = 0; i < desc->read_count; i++) {
-        if (!desc->reads[i].independent || planner->in_order) {
-            plan_read(planner, &desc->reads[i], i, plan);
-        }
-    }
+    plan_reads(planner, desc, false, plan);
+    plan->later_end = plan->reads_end;
     if (planner->in_order) {
         return;
     }
@@ -224,6 +238,10 @@ void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *p
             (cell_read){NULL, planner->cell_of[core->homes[write->reg].reg],
                         (uint16_t)(CW_MAX(write->latency, 1) - 1), (uint8_t)i, true};
     }
+    cell_read *later = plan->reads_end;
+    plan_reads(planner, desc, true, plan);
+    plan->later_end = plan->reads_end;
+    plan->reads_end = later;
     plan->move_file = file_of_move(core, desc);
     if (planner->tracks_zeros) {
         plan_zeros(core, desc, plan);

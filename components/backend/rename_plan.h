@@ -39,6 +39,7 @@ typedef struct zero_write {
 
 typedef struct rename_plan {
     cell_read *reads, *reads_end;
+    cell_read *later_end; /* from reads_end: operands of the operation that follows a load */
     cell_write *writes, *writes_end;
     const cw_register_file *move_file; /* that may eliminate it, if any */
     zero_write *zeros, *zeros_end;     /* none if no move will ask */

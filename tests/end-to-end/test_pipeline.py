@@ -209,3 +209,10 @@ def test_shuffled_sections_change_nothing():
     wanted = run("jaguar", EXAMPLES / "kernels/dot.s", "--iterations", 300)
     assert wanted["cycles"] == 610
     assert [result(seed) for seed in range(5)] == [wanted] * 5
+
+
+@pytest.mark.parametrize("kind, latency", [("int_alu", 1), ("int_mul", 3)])
+def test_a_load_does_not_wait_for_what_only_its_operation_needs(kind, latency):
+    listing = write("a.ops", f"repeat 8\n{kind} r1 <- r1, [r2] addr=0x8000\nend\n")
+    result = run("big", listing, "--iterations", 400, "--warmup", 1600)
+    assert result["cycles"] == pytest.approx(1600 * latency, rel=0.01)

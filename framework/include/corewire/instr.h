@@ -163,7 +163,10 @@ struct cw_instr {
     uint8_t zero_moves; /* if eliminated: its writes whose source was known to be zero */
     cw_dep *deps;
     uint32_t users; /* the operands of younger instructions that depend on it, so far */
-    uint32_t dep_room;
+    uint16_t dep_room;
+    /* After the `dep_count` that issue waits for: those that a CW_DEFERRED load-and-operate
+     * instruction needs only once its data has come. */
+    uint16_t later_count;
 };
 
 /* ---- Messages about instructions. A wire with latency drops what is flushed on the way. ---- */
