@@ -20,10 +20,9 @@ const cw_msg_type cw_performed_msg = {.name = "performed access",
                                       .payload = sizeof(cw_performed)};
 
 size_t cw_wire_back(cw_component *self, const cw_out *response, const cw_access *access) {
-    for (size_t wire = 0; wire < cw_wires(response); wire++) {
-        if (response->peers[wire] == access->from) {
-            return wire;
-        }
+    size_t wire = cw_wire_to(response, access->from);
+    if (wire < cw_wires(response)) {
+        return wire;
     }
     cw_refuse(self, NULL, "%s has a request from %s but no way to answer; wire %s.response to it",
               self->name, access->from->name, self->name);

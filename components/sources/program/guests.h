@@ -3,8 +3,9 @@
 #ifndef SOURCES_PROGRAM_GUESTS_H
 #define SOURCES_PROGRAM_GUESTS_H
 
-#include "wire.h"
 #include <corewire/formats.h>
+
+#include "wire.h"
 
 enum {
     TRAIT_CALL = 1 << 0,

@@ -2,8 +2,9 @@
 #ifndef SOURCES_PROGRAM_SYMBOLS_H
 #define SOURCES_PROGRAM_SYMBOLS_H
 
-#include "wire.h"
 #include <corewire/formats.h>
+
+#include "wire.h"
 
 /* A function without a name is called after its file and its address there, as "gzip:0x4290". Code
  * in no known function is "[gzip]", with offsets as in that file. */
