@@ -157,7 +157,8 @@ bool report_write_kanata(cli_context *cli, const json_t *page, const char *path)
     if (!self.begun) {
         cw_output_discard(&output);
         return cw_fail(&cli->error, (cw_where){path, 0},
-                       "no instruction of the run lies in the window; choose an earlier --window");
+                       "no instruction of the run lies in the window; choose an earlier --window, "
+                       "and a core with a pipeline");
     }
     return cw_output_commit(&output, &cli->error);
 }

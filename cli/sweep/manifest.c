@@ -34,7 +34,11 @@ static bool read_header(cli_context *cli, const table_row *header, column *colum
             cw_nearest_offer(&nearest, names[columns[i]]);
         }
         if (columns[i] == COLUMNS) {
-            return cw_fail_unknown(&cli->error, header->where, "column", &nearest);
+            cw_fail_unknown(&cli->error, header->where, "column", &nearest);
+            for (column known = 0; known < COLUMNS; known++) {
+                cw_fail_more(&cli->error, "%s %s", known ? "," : " The columns are", names[known]);
+            }
+            return false;
         }
         has_input |= columns[i] == INPUT;
     }

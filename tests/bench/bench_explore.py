@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from measure import COREWIRE, TOP, measure, table
 
@@ -49,15 +50,20 @@ def scaling(output: Path) -> Iterator[tuple[str, float, float, float]]:
         yield name, one, two, one / two
 
 
+def time_opening(browser: Any, page: Path) -> float:
+    browser.get("about:blank")
+    start = time.perf_counter()
+    browser.get(page.as_uri())
+    browser.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+    return time.perf_counter() - start
+
+
 def timeline(page: Path) -> Iterator[tuple[str, float]]:
     yield "Simulating and writing, s", wall(COREWIRE, "run", "big", LOOP, "--iterations=40K", "--html", page)
     yield "Size, MB", page.stat().st_size / 1e6
     browser = open_browser()
     try:
-        start = time.perf_counter()
-        browser.get(page.as_uri())
-        browser.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-        yield "Opening, to the first frame, s", time.perf_counter() - start
+        yield "Opening, to the first frame, s", min(time_opening(browser, page) for _ in range(ROUNDS))
         for name, zoom in (("as opened", 1), ("zoomed out to 7,000 rows", 1 / 256)):
             frames = sorted(browser.execute_async_script(PAN, zoom))
             yield f"Panning {name}: median frame, ms", float(frames[len(frames) // 2])
