@@ -208,6 +208,19 @@ def test_dependencies_follow_a_sparc_window(core, written, moves, read, waits):
     assert result["cycles"] // 100 == 1 + waits
 
 
+@needs_llvm
+@needs("clang")
+@needs("sparc64-linux-gnu-ld")
+@needs("qemu-sparc")
+def test_a_load_under_way_finds_its_register_in_the_next_window():
+    source = f".global _start\n_start: ld [%sp], %o0\n{SAVE}\nadd %i0, 1, %l0\nclr %o0\nmov 1, %g1\nta 0x10\n"
+    call("clang", "--target=sparc-linux-gnu", "-fintegrated-as", "-c", write("load.s", source))
+    call("sparc64-linux-gnu-ld", "-m", "elf32_sparc", "load.o", "-o", "load")
+    core = write("core.ini", "[core]\ninclude = scoreboard\n[memory]\ntype = interleaved_memory\nlatency = 50\n"
+                 "[wires]\nscoreboard.request = memory.request\nmemory.response = scoreboard.response\n")
+    assert stalls(run(core, "--", "./load"))[0] == 50 - 2
+
+
 def traps_from_depths(depths, frames):
     """The frames in registers are those from `lowest` to the running one."""
     lowest = spills = fills = 0

@@ -172,7 +172,8 @@ def test_a_wire_from_the_wrong_stage_stops_the_run(wires, said):
 
 
 def test_a_core_without_a_units_section_has_those_that_it_names():
-    write("bare.ini", "[core]\ninclude = parts/out-of-order.ini\n[kind *]\nuses = B*2, A\n")
+    write("bare.ini", "[core]\ninclude = parts/out-of-order.ini\n[kind *]\nuses = B*2, A\n"
+          + scheduler("both", 8, "A, C"))
     assert run("bare.ini", write("a.ops", "repeat 10\nint_alu r1 <- r2\nend"))["cycles"] == 20 + 2
 
 
