@@ -125,7 +125,7 @@ bool litmus_choose(litmus_answer *chosen, const litmus_answer *last, const litmu
         found = true;
         join(chosen, each, arena);
     }
-    if (!found) {
+    if (last && !found) {
         join(chosen, last, arena);
     }
     litmus_sort_words(&chosen->states);
