@@ -17,7 +17,7 @@ typedef struct cost {
     unsigned uops;
     unsigned least; /* the width that must be left */
     unsigned most;  /* the width that it uses up */
-    bool move;      /* if it is eliminated, the next one must see the credits come back */
+    unsigned move;  /* if it is eliminated, the next one must see the credits come back */
 } cost;
 
 static void *learn(void *state, cw_desc *desc) {
@@ -27,7 +27,7 @@ static void *learn(void *state, cw_desc *desc) {
                                                        : CW_MAX(CW_MIN(desc->uops, self->width), 1),
                  .most = desc->flags & CW_END_GROUP ? self->width : desc->uops,
                  .move = desc->flags & CW_MOVE};
-    return cw_copy(self->intake.base.arena, &made, sizeof made);
+    return cw_intern(self->intake.base.core, &made, sizeof made);
 }
 
 static bool held_by_hazard(dispatch *self, const cw_instr *instr) {

@@ -206,16 +206,17 @@ static void on_flushed(void *state, cw_msg msg) {
 /* Until the start, more instructions may come that keep registers from sharing a cell. */
 static void *learn(void *state, cw_desc *desc) {
     renamer *self = state;
-    rename_plan *plan = CW_NEW(self->base.arena, rename_plan, 1);
-    if (self->cells) {
-        cw_rename_plan(&self->planner, desc, plan);
+    if (!self->cells) {
+        return CW_NEW(self->base.arena, rename_plan, 1);
     }
-    return plan;
+    rename_plan plan = {0};
+    cw_rename_plan(&self->planner, desc, &plan);
+    return cw_intern(self->base.core, &plan, sizeof plan);
 }
 
 static void start(void *state) {
     renamer *self = state;
-    const cw_core *core = self->base.core;
+    cw_core *core = self->base.core;
     cw_rename_planner_init(&self->planner, core, self->in_order);
     self->cells = CW_NEW(core->arena, value, self->planner.cell_count);
     self->zero = CW_NEW(core->arena, uint64_t, core->isa->register_count / 64 + 1);

@@ -112,7 +112,7 @@ static bool zeros_matter(const cw_core *core) {
     return moves && zeros;
 }
 
-void cw_rename_planner_init(rename_planner *planner, const cw_core *core, bool in_order) {
+void cw_rename_planner_init(rename_planner *planner, cw_core *core, bool in_order) {
     size_t registers = core->isa->register_count;
     *planner = (rename_planner){core,
                                 in_order,
@@ -124,9 +124,35 @@ void cw_rename_planner_init(rename_planner *planner, const cw_core *core, bool i
     share_cells(planner);
 }
 
-static void plan_writes(const rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
-    plan->writes = plan->writes_end =
-        CW_NEW(planner->core->arena, cell_write, planner->touched.count);
+static void *draft(rename_planner *planner, size_t count, size_t size) {
+    if (!planner->scratch || count * size > planner->scratch_size) {
+        planner->scratch_size = 2 * count * size;
+        planner->scratch = cw_alloc(planner->core->arena, 1, planner->scratch_size);
+    }
+    return planner->scratch;
+}
+
+/* The shared copy of a draft that ends at `end`. */
+static void *keep(const rename_planner *planner, const void *end) {
+    return cw_intern(planner->core, planner->scratch,
+                     (size_t)((const char *)end - (char *)planner->scratch));
+}
+
+/* Rename reads only a read's advances and skip, which many instructions have in common. */
+static const cw_read *keep_advances(const rename_planner *planner, const cw_read *read) {
+    if (!read->advance_count && !read->skip) {
+        return NULL;
+    }
+    cw_read kept = {.advance_count = read->advance_count, .skip = read->skip};
+    if (read->advance_count) {
+        kept.advances =
+            cw_intern(planner->core, read->advances, read->advance_count * sizeof(cw_advance));
+    }
+    return cw_intern(planner->core, &kept, sizeof kept);
+}
+
+static void plan_writes(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
+    plan->writes = plan->writes_end = draft(planner, planner->touched.count, sizeof(cell_write));
     for (size_t i = 0; i < planner->touched.count; i++) {
         cw_reg reg = planner->touched.at[i];
         const cell_write *same = plan->writes;
@@ -141,6 +167,9 @@ static void plan_writes(const rename_planner *planner, const cw_desc *desc, rena
                 {write->latency, desc->latency, write->id, index, late}, planner->cell_of[reg]};
         }
     }
+    ptrdiff_t count = plan->writes_end - plan->writes;
+    plan->writes = keep(planner, plan->writes_end);
+    plan->writes_end = plan->writes + count;
 }
 
 static void plan_read(const rename_planner *planner, const cw_read *read, size_t operand,
@@ -154,12 +183,8 @@ static void plan_read(const rename_planner *planner, const cw_read *read, size_t
             same++;
         }
         if (cell && same == plan->reads_end) {
-            *plan->reads_end++ = (cell_read){read->advance_count || read->skip ? read : NULL,
-                                             cell,
-                                             0,
-                                             (uint8_t)operand,
-                                             false,
-                                             same != first};
+            *plan->reads_end++ = (cell_read){
+                keep_advances(planner, read), cell, 0, (uint8_t)operand, false, same != first};
         }
     }
 }
@@ -179,14 +204,15 @@ static void plan_zero(rename_plan *plan, const cw_reg *regs, size_t count, zero_
 }
 
 /* Only the registers of a file that eliminates moves are ever asked about. */
-static void plan_zeros(const cw_core *core, const cw_desc *desc, rename_plan *plan) {
+static void plan_zeros(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
+    const cw_core *core = planner->core;
     size_t words = core->isa->register_count / 64 + 1;
     size_t room = 0;
     for (size_t i = 0; i < desc->write_count; i++) {
         const cw_register *home = &core->isa->registers[core->homes[desc->writes[i].reg].reg];
         room += CW_MIN(words, 1U + home->sub_count + home->super_count);
     }
-    plan->zeros = plan->zeros_end = CW_NEW(core->arena, zero_write, room);
+    plan->zeros = plan->zeros_end = draft(planner, room, sizeof(zero_write));
     for (size_t i = 0; i < desc->write_count; i++) {
         const cw_write *write = &desc->writes[i];
         const cw_home *home = &core->homes[write->reg];
@@ -199,6 +225,9 @@ static void plan_zeros(const cw_core *core, const cw_desc *desc, rename_plan *pl
             plan_zero(plan, whole->supers, write->clears ? whole->super_count : 0, like);
         }
     }
+    ptrdiff_t count = plan->zeros_end - plan->zeros;
+    plan->zeros = keep(planner, plan->zeros_end);
+    plan->zeros_end = plan->zeros + count;
 }
 
 /* A load of unknown latency must not wait for what only the operation on its data needs. */
@@ -226,24 +255,22 @@ void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *p
     for (size_t i = 0; i < desc->read_count; i++) {
         room += 1U + core->isa->registers[desc->reads[i].reg].sub_count;
     }
-    plan->reads = plan->reads_end = CW_NEW(core->arena, cell_read, room);
+    plan->reads = plan->reads_end = draft(planner, room, sizeof(cell_read));
     plan_reads(planner, desc, false, plan);
-    plan->later_end = plan->reads_end;
-    if (planner->in_order) {
-        return;
-    }
-    CW_EACH_BIT (i, merging) {
+    CW_EACH_BIT (i, planner->in_order ? 0 : merging) {
         const cw_write *write = &desc->writes[i];
         *plan->reads_end++ =
             (cell_read){NULL, planner->cell_of[core->homes[write->reg].reg],
                         (uint16_t)(CW_MAX(write->latency, 1) - 1), (uint8_t)i, true};
     }
-    cell_read *later = plan->reads_end;
+    ptrdiff_t early = plan->reads_end - plan->reads;
     plan_reads(planner, desc, true, plan);
-    plan->later_end = plan->reads_end;
-    plan->reads_end = later;
-    plan->move_file = file_of_move(core, desc);
+    ptrdiff_t all = plan->reads_end - plan->reads;
+    plan->reads = keep(planner, plan->reads_end);
+    plan->reads_end = plan->reads + early;
+    plan->later_end = plan->reads + all;
+    plan->move_file = planner->in_order ? NULL : file_of_move(core, desc);
     if (planner->tracks_zeros) {
-        plan_zeros(core, desc, plan);
+        plan_zeros(planner, desc, plan);
     }
 }

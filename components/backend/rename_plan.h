@@ -27,14 +27,14 @@ typedef struct cell_read {
     uint8_t operand;
     bool partial;
     bool again; /* an earlier entry is for the same operand */
+    bool padding;
 } cell_read;
 
 /* The registers, within one word of a bit set, that a write makes zero or not. */
 typedef struct zero_write {
     uint64_t registers;
     uint32_t word;
-    uint8_t write;
-    bool zero;
+    uint16_t write, zero;
 } zero_write;
 
 typedef struct rename_plan {
@@ -46,7 +46,7 @@ typedef struct rename_plan {
 } rename_plan;
 
 typedef struct rename_planner {
-    const cw_core *core;
+    cw_core *core;
     bool in_order;
     bool tracks_zeros;
     uint16_t *cell_of; /* by register; cell 0 is never written */
@@ -54,9 +54,11 @@ typedef struct rename_planner {
     cw_window *window; /* among the cells, if the registers have one */
     uint8_t *writer;   /* scratch, by register: one more than the write that ends up there */
     CW_LIST(cw_reg) touched;
+    void *scratch; /* where an array of the plan is drafted */
+    size_t scratch_size;
 } rename_planner;
 
-void cw_rename_planner_init(rename_planner *planner, const cw_core *core, bool in_order);
+void cw_rename_planner_init(rename_planner *planner, cw_core *core, bool in_order);
 void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *plan);
 
 #endif

@@ -52,13 +52,13 @@ static bool has_more(source *self) {
     return self->next < self->known;
 }
 
-/* A loop this long outgrows the host's caches. What the stages will read of an instruction was
- * allocated just after its description, and can be on its way while it waits for dispatch. */
-enum { LONG_LOOP = 1024, PREFETCHED_BYTES = 640, HOST_LINE = 64 };
+/* This many descriptions outgrow the host's caches. What the stages will read of one lies around
+ * its start, and can be on its way while the instruction waits for them. */
+enum { MANY_DESCRIPTIONS = 1024, HOST_LINE = 64 };
 
-static void prefetch(cw_msg run) {
+static inline void prefetch(cw_msg run, int bytes) {
     CW_EACH_INSTR (instr, run) {
-        for (size_t at = 0; at < PREFETCHED_BYTES; at += HOST_LINE) {
+        for (int at = -2 * HOST_LINE + 32; at < bytes; at += HOST_LINE) {
             __builtin_prefetch((const char *)instr->desc + at, 0, 2);
         }
     }
@@ -79,8 +79,9 @@ static void feed(source *self) {
         self->position = (size_t)(record - self->records);
         self->next = end;
         self->room -= end - first;
-        if (core->stream.length > LONG_LOOP) {
-            prefetch(cw_run_of(core, first, end - first));
+        if (core->descs.count > MANY_DESCRIPTIONS) {
+            /* In a loop, the notes that follow are not shared. */
+            prefetch(cw_run_of(core, first, end - first), self->buffer ? HOST_LINE : 6 * HOST_LINE);
         }
         cw_send(&self->out, cw_run_of(core, first, end - first));
     }

@@ -15,6 +15,7 @@ static cw_model *allocate(const cw_design *design, void *context, cw_error *erro
         cw_core *core = &model->cores[i];
         *core = (cw_core){.config = &design->cores.at[i], .model = model, .arena = arena};
         core->rest = CW_NEW(arena, struct cw_core_rest, 1);
+        core->rest->shared = cw_arena_new();
         const cw_unit *units = cw_timing_units(core->config->tables, &core->unit_count);
         core->units = cw_copy(arena, units, core->unit_count * sizeof *units);
         for (size_t j = 0; j < core->unit_count; j++) {
@@ -163,6 +164,7 @@ void cw_model_free(cw_model *model) {
         }
     }
     for (size_t i = 0; i < model->design->cores.count; i++) {
+        cw_arena_free(model->cores[i].rest->shared);
         if (model->cores[i].rest->owns_input) {
             cw_input_close(model->cores[i].input);
         }

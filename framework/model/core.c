@@ -58,17 +58,10 @@ bool cw_pool_add(cw_component *self, cw_pool *pool) {
 }
 
 void cw_pool_claim(const cw_pool *pool, cw_desc *desc, unsigned need, unsigned take) {
-    enum { USUAL = 6 };
-    if (!desc->claims || desc->claim_count == USUAL) {
-        cw_claim *old = desc->claims;
-        desc->claims =
-            CW_NEW(pool->owner->arena, cw_claim, old ? pool->owner->core->pools.count : USUAL);
-        for (size_t i = 0; old && i < USUAL; i++) {
-            desc->claims[i] = old[i];
-        }
-    }
     size_t at = pool->size ? desc->limited_claims++ : desc->claim_count;
-    desc->claims[desc->claim_count++] = desc->claims[at];
+    for (size_t i = desc->claim_count++; i > at; i--) {
+        desc->claims[i] = desc->claims[i - 1];
+    }
     desc->claims[at] = (cw_claim){pool->index, (int32_t)CW_MIN(need, pool->size), (int32_t)take};
     desc->pools |= CW_BIT(pool->index);
 }

@@ -7,16 +7,25 @@
 cw_desc *cw_desc_new(cw_core *core, size_t reads, size_t writes, size_t uses) {
     size_t notes = core->rest->learners.count;
     /* One block, so that what the pipeline reads lies together. */
-    cw_desc *desc = cw_alloc(core->arena, 1,
-                             sizeof(cw_desc) + notes * sizeof(void *) + reads * sizeof(cw_read) +
-                                 writes * sizeof(cw_write) + uses * sizeof(cw_use));
-    desc->reads = (cw_read *)((void **)(desc + 1) + notes);
+    void **block = cw_alloc(core->arena, 1,
+                            notes * sizeof(void *) + sizeof(cw_desc) + reads * sizeof(cw_read) +
+                                writes * sizeof(cw_write) + uses * sizeof(cw_use));
+    cw_desc *desc = (cw_desc *)(block + notes);
+    desc->reads = (cw_read *)(desc + 1);
     desc->writes = (cw_write *)(desc->reads + reads);
     desc->uses = (cw_use *)(desc->writes + writes);
     desc->read_count = (uint8_t)reads;
     desc->write_count = (uint8_t)writes;
     desc->use_count = (uint8_t)uses;
     return desc;
+}
+
+void *cw_intern(cw_core *core, const void *bytes, size_t size) {
+    void **known = cw_map_put(core->arena, &core->rest->interned, bytes, size);
+    if (!*known) {
+        *known = cw_copy(core->rest->shared, bytes, size);
+    }
+    return *known;
 }
 
 static unsigned sort_key(const cw_core *core, const cw_use *use) {
@@ -61,11 +70,14 @@ bool cw_desc_publish(cw_core *core, cw_desc *desc) {
     }
     sort_uses(core, desc);
     derive_demands(core, desc);
+    cw_claim claims[CW_MAX_POOLS];
+    desc->claims = claims; /* until all have claimed */
     desc->id = (uint32_t)core->descs.count;
     *CW_PUSH(core->arena, core->descs) = desc;
     for (size_t i = 0; i < learners->count; i++) {
-        ((void **)(desc + 1))[i] = learners->at[i]->type->learn(learners->at[i], desc);
+        *((void **)desc - 1 - i) = learners->at[i]->type->learn(learners->at[i], desc);
     }
+    desc->claims = cw_intern(core, desc->claims, desc->claim_count * sizeof(cw_claim));
     return core->model->state != CW_FAILED;
 }
 
@@ -94,7 +106,6 @@ cw_desc *cw_desc_vary(cw_core *core, const cw_desc *desc) {
     copy->reads = cw_copy(core->arena, desc->reads, desc->read_count * sizeof(cw_read));
     copy->writes = cw_copy(core->arena, desc->writes, desc->write_count * sizeof(cw_write));
     copy->uses = cw_copy(core->arena, desc->uses, desc->use_count * sizeof(cw_use));
-    copy->claims = NULL;
     copy->pools = copy->claim_count = copy->limited_claims = 0;
     return copy;
 }

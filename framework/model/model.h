@@ -13,6 +13,8 @@ struct cw_core_rest {
     cw_isa isa; /* the input's, once registers have been added to it */
     CW_LIST(cw_register) registers;
     CW_LIST(cw_home) homes;
+    cw_map interned;
+    cw_arena *shared; /* what `interned` leads to, kept close together */
     cw_component *driver;
     bool wants_input, owns_input, done;
     uint64_t read;          /* records handed out, after the skipped ones */

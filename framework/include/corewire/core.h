@@ -60,7 +60,7 @@ typedef struct cw_pool {
 /* From `init`. The model sends the first credits, and a pool of CW_CAUSE_ROB needs no cw_hold.
  * False if there are too many pools. */
 bool cw_pool_add(cw_component *self, cw_pool *pool);
-/* From `learn`. `need` is capped at the pool's size. */
+/* From `learn`, once for each pool. `need` is capped at the pool's size. */
 void cw_pool_claim(const cw_pool *pool, cw_desc *desc, unsigned need, unsigned take);
 
 static inline bool cw_pool_claimed(const cw_pool *pool, const cw_desc *desc) {
@@ -195,6 +195,10 @@ cw_reg cw_core_add_register(cw_core *core, const char *name);
 
 /* From `init` or `prepare`: this component may hold that many instructions. Sizes the ring. */
 void cw_hold(cw_component *self, size_t instructions);
+
+/* A constant copy that all equal bytes share. A note made this way stays in the host's caches
+ * when a program has thousands of instructions. Padding should be zeros. */
+void *cw_intern(cw_core *core, const void *bytes, size_t size);
 
 static inline cw_instr *cw_instr_at(const cw_core *core, uint64_t seq) {
     return core->ring[seq & core->ring_mask];

@@ -100,18 +100,19 @@ struct cw_desc {
     uint8_t branch;         /* a cw_branch */
     uint8_t size;           /* in bytes; 0 if unknown */
     uint8_t delay_slots;    /* with CW_DELAY_SLOT; if left 0, one */
+    uint16_t rob_slots, scheduler_slots; /* if left 0: one for each micro-op, and one */
+    uint64_t pools;                      /* the pools of `claims`, as bits */
+    cw_claim *claims;
+
+    /* The pipeline seldom reads beyond here. */
     cw_read *reads;
     cw_write *writes;
     cw_use *uses; /* sorted by cw_desc_finish: units, then groups from the smallest */
-    cw_claim *claims;
-    uint64_t pools; /* the pools of `claims`, as bits */
-
-    uint32_t id;                         /* its place in cw_core.descs */
-    uint16_t rob_slots, scheduler_slots; /* if left 0: one for each micro-op, and one */
-    const char *opcode, *mnemonic;       /* what [op] patterns match; either may be NULL */
-    const char *kind;                    /* what [kind] sections match: "int_alu", "load", ... */
-    const char *fence;                   /* its name in an ordering table, if it is one */
-    const char *text;                    /* as printed */
+    uint32_t id;  /* its place in cw_core.descs */
+    const char *opcode, *mnemonic; /* what [op] patterns match; either may be NULL */
+    const char *kind;              /* what [kind] sections match: "int_alu", "load", ... */
+    const char *fence;             /* its name in an ordering table, if it is one */
+    const char *text;              /* as printed */
     cw_where where;
     uint16_t forced_latency; /* if not 0, one more than a latency that beats every table */
     const cw_desc *varies;   /* the description that this is a variant of, or NULL */
@@ -120,7 +121,7 @@ struct cw_desc {
 
 /* What the `learn` hook of `self` returned for `desc`. */
 static inline void *cw_note(const cw_component *self, const cw_desc *desc) {
-    return ((void *const *)(desc + 1))[self->note]; /* cw_desc_new puts the notes there */
+    return *((void *const *)desc - 1 - self->note); /* cw_desc_new puts the notes there */
 }
 
 /* One execution of an instruction, as far as the input knows it. */
