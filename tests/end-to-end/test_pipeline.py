@@ -5,9 +5,11 @@ so a run whose last instruction completes in cycle c takes c + 2 cycles.
 """
 import random
 import re
+from pathlib import Path
 
 import pytest
 from harness import EXAMPLES, TOP, build_plugin, corewire, needs_llvm, run, write
+from test_traces import champsim_loop
 
 TIMING = """
 [units]
@@ -217,3 +219,9 @@ def test_a_load_does_not_wait_for_what_only_its_operation_needs(kind, latency):
     listing = write("a.ops", f"repeat 8\n{kind} r1 <- r1, [r2] addr=0x8000\nend\n")
     result = run("big", listing, "--iterations", 400, "--warmup", 1600)
     assert result["cycles"] == pytest.approx(1600 * latency, rel=0.01)
+
+
+def test_an_option_that_the_input_would_ignore_is_refused():
+    Path("a.champsimtrace").write_bytes(champsim_loop(100))
+    for name, option in (write("a.ops", CHAIN), "--function"), ("a.ops", "--qemu-cpu"), ("a.champsimtrace", "--iterations"):
+        assert option in corewire("run", "big", name, option, "3", status=2).stderr
