@@ -51,3 +51,4 @@ def main() -> None:
                  for name, cost in [("`champsim` on the trace", ours), *runs(Path(folder))]}
     table(["Run", "M instructions/s", "Times ChampSim"],
           ([name, rate / 1e6, rate / base] for name, rate in {"ChampSim on the trace": base, **rates}.items()))
+    print(f"By the clock, with decompression on a second thread, `champsim` is {theirs.wall / ours.wall:.1f} times as fast.")
