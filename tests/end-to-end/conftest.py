@@ -7,6 +7,9 @@ from harness import BUILD
 
 # A script's background job ignores Ctrl-C, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The tests run make as a user would, not as a part of `make check`.
+for variable in "MAKEFLAGS", "MFLAGS", "MAKELEVEL":
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture(autouse=True)

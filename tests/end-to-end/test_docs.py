@@ -12,8 +12,8 @@ from test_traces import champsim_loop
 PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]
 # Other tests follow these pages step by step, and check what they print.
 WALKED = {"consistency.md", "plug-ins.md"}
-# Synopses, and what needs a cluster or another project's checkout.
-NOT_RUN = re.compile(r"\b(CORE|RULES|INPUT|KIND)\b|--slurm|path/to|predictor\.ini")
+# Synopses, and what needs a cluster, another project's checkout, or timings of real hardware.
+NOT_RUN = re.compile(r"\b(CORE|RULES|INPUT|KIND)\b|--slurm|path/to|predictor\.ini|--measure|calibrate (?!.*--emit)")
 SHOWN = re.compile(r"(^|\| |&& )(\S*/)?corewire(-mca)? |^cd mine|^make -f examples|^cc ")
 SOURCE = """int compress(int n) { int sum = 0; while (n--) sum += n * sum + 1; return sum; }
 int main(void) { volatile int sum = compress(300); return sum * 0; }

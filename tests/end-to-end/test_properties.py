@@ -39,6 +39,8 @@ def variation(core, pick):
     """Options that change about half of the KEYS that the core has."""
     design = json.loads(corewire("check", core, "--json").stdout)
     present = [f"{part['name']}.{key}" for part in design["components"] for key in part["parameters"]]
+    if core == "jaguar":  # its queues have no addresses, and so no other rules
+        present.remove("lsu.rules")
     return [f"--set={key}={pick.choice(values)}" for key in present
             if (values := KEYS.get(re.sub(r"^cpu\d\.", "", key))) and pick.random() < 0.5]
 
