@@ -60,7 +60,7 @@ profiled:
 	@$(MAKE) $(AM_MAKEFLAGS) PROFILE_FLAGS=-fprofile-generate shared_PROGRAMS= all
 	$(srcdir)/build-aux/train
 	@rm -f $(profiled_objects)
-	@echo 'PROFILE_FLAGS = -fprofile-use -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch' >profile.mk
+	@echo 'PROFILE_FLAGS = -fprofile-use -fprofile-correction -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch' >profile.mk
 	@$(MAKE) $(AM_MAKEFLAGS) all
 
 builtins.c: $(component_sources) build-aux/list-table Makefile
