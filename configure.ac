@@ -10,7 +10,8 @@ AC_PROG_CXX
 AC_PROG_LN_S
 
 PKG_CHECK_MODULES([DEPS], [inih jansson libevent_core])
-PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([without CUnit, make check cannot run])])
+dnl Asked when the tests are built, since CUnit is often installed only then.
+AC_SUBST([CUNIT_LIBS], ['`$(PKG_CONFIG) --libs cunit`'])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wundef -Wvla"
