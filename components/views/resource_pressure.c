@@ -33,10 +33,11 @@ static void on_granted(void *state, cw_msg msg) {
     const cw_grants *grants = msg.data;
     size_t row = cw_row_of(&self->rows, grants->instr);
     /* A long block's rows do not fit the host's cache, and issue is too irregular to be guessed. */
-    const char *ahead =
-        cw_row_data(&self->rows, CW_MIN(row + ROWS_AHEAD, self->rows.list.count - 1));
-    __builtin_prefetch(ahead, 1);
-    __builtin_prefetch(ahead + self->rows.stride / 2, 1);
+    if (CW_UNLIKELY(row + ROWS_AHEAD < self->rows.list.count)) {
+        const char *ahead = cw_row_data(&self->rows, row + ROWS_AHEAD);
+        __builtin_prefetch(ahead, 1);
+        __builtin_prefetch(ahead + self->rows.stride / 2, 1);
+    }
     add_grants(cw_row_data(&self->rows, row), grants);
 }
 

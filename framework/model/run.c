@@ -114,27 +114,39 @@ static void sample(const cw_model *model, uint64_t cycles) {
     }
 }
 
+/* All that may follow a cycle, but seldom does. */
+static void end_cycle(cw_model *model, cw_cycle next) {
+    cw_kernel *kernel = model->kernel;
+    /* Without a driver, a model runs until nothing is left to happen. */
+    bool over = model->drivers ? !model->running : next == CW_NEVER;
+    model->end = over || next == CW_NEVER ? kernel->now + 1 : next;
+    sample(model, model->end - kernel->now);
+    if (model->state != CW_RUNNING) {
+        return;
+    }
+    if (kernel->rest->fault) {
+        cw_model_report_fault(model);
+    } else if (over) {
+        finish(model);
+    } else if (next == CW_NEVER) {
+        cw_model_stuck(model, "nothing is left to happen");
+    } else {
+        if (next >= model->next_check) {
+            check_progress(model, next);
+        }
+        cw_kernel_advance(kernel, next);
+    }
+}
+
 cw_state cw_model_step(cw_model *model, uint64_t active_cycles) {
     cw_kernel *kernel = model->kernel;
+    const bool watched = model->samplers.count;
     for (; active_cycles && model->state == CW_RUNNING; active_cycles--) {
         cw_cycle next = cw_kernel_run_cycle(kernel);
-        /* Without a driver, a model runs until nothing is left to happen. */
-        bool over = model->drivers ? !model->running : next == CW_NEVER;
-        model->end = over || next == CW_NEVER ? kernel->now + 1 : next;
-        sample(model, model->end - kernel->now);
-        if (CW_UNLIKELY(model->state != CW_RUNNING)) {
-            break;
-        }
-        if (CW_UNLIKELY(kernel->rest->fault)) {
-            cw_model_report_fault(model);
-        } else if (CW_UNLIKELY(over)) {
-            finish(model);
-        } else if (CW_UNLIKELY(next == CW_NEVER)) {
-            cw_model_stuck(model, "nothing is left to happen");
+        if (next >= model->next_check || !model->running || watched || kernel->rest->fault) {
+            end_cycle(model, next);
         } else {
-            if (CW_UNLIKELY(next >= model->next_check)) {
-                check_progress(model, next);
-            }
+            model->end = next;
             cw_kernel_advance(kernel, next);
         }
     }
