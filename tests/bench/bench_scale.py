@@ -97,7 +97,7 @@ def cores_and_views(inputs: Inputs) -> Iterator[Case]:
     for path in sorted((TOP / "configs/cores").glob("*.ini")):
         yield f"core {path.stem}: instructions", 100_000 if path.stem == "quad" else 400_000, replay(path.stem)
     yield "big with 4,096 in the ROB: instructions", 400_000, replay(
-        "big", *(f"--set={key}=4096" for key in ("rob.size", "int_scheduler.size", "lsu.loads", "lsu.stores")))
+        "big", *(f"--set={key}=4096" for key in ("rob.size", "scheduler.size", "lsu.loads", "lsu.stores")))
     yield "64 cores: iterations of a lock", 20, lambda n: run(inputs.cores(64), EXAMPLES / "multicore/lock.ops", "--iterations", n)
     yield "cores, each on its own data", 6, lambda n: run(
         inputs.cores(n), inputs.recording, "--max", 20_000, "--set", "llc.addresses=apart")
@@ -133,10 +133,7 @@ def commands(inputs: Inputs) -> Iterator[Case]:
 
 def row(case: Case) -> tuple[object, ...]:
     name, usual, job = case
-    try:
-        tiny, (time, memory), (more_time, more_memory) = [time_and_memory(*job(size)) for size in (2, usual, 10 * usual)]
-    except RuntimeError as failure:
-        return name, f"failed: {str(failure).splitlines()[-1][-200:]}"
+    tiny, (time, memory), (more_time, more_memory) = [time_and_memory(*job(size)) for size in (2, usual, 10 * usual)]
     return name, 1000 * tiny[0], f"{usual:,}", 1000 * time, memory, 1000 * more_time, more_memory, more_time / time
 
 
