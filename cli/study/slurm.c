@@ -121,7 +121,7 @@ static bool follow(gatherer *gather, cli_watch *watch) {
             } else if (++silences == MOST_SILENCES || cli->error.status == CLI_INTERRUPTED) {
                 return false;
             }
-            pause = CW_MIN(pause * 1.25, LONGEST_PAUSE);
+            pause = CW_MIN(pause * 1.25, (double)LONGEST_PAUSE);
             due = cli_seconds() + pause;
         }
         event_base_loopexit(watch->events,

@@ -69,7 +69,7 @@ static figure missing(const suite *self, const probe *which, const cw_error *err
 static bool chase(cw_input *input, double *cycles, cw_error *error) {
     cw_model *model = cw_model_new(input->design, input, 0, NULL, error);
     bool good = model && cw_model_run(model);
-    *cycles = good ? (double)cw_model_cycles(model) / TIMED_LOADS : 0;
+    *cycles = good ? (double)cw_model_cycles(model) / (double)TIMED_LOADS : 0;
     cw_model_free(model);
     return good;
 }

@@ -229,7 +229,8 @@ static size_t read_records(void *state, cw_record *records, size_t room, cw_erro
             unsigned implied =
                 (record->load_size[0] ? CW_LOAD : 0) | (record->store_size[0] ? CW_STORE : 0U);
             if (implied &
-                ~op.flags) { /* a needless write would stall the comparison that follows */
+                ~(unsigned)
+                     op.flags) { /* a needless write would stall the comparison that follows */
                 op.flags |= (uint16_t)implied;
             }
             record->desc = shape_of(self->shapes, &op, record->pc, error);
