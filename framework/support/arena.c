@@ -11,6 +11,7 @@ extern void __asan_init(void) __attribute__((weak)); /* NOLINT: the name is the 
 
 typedef struct chunk {
     struct chunk *next;
+    void *adopted;
     max_align_t data[];
 } chunk;
 
@@ -34,6 +35,7 @@ void cw_arena_free(cw_arena *arena) {
     while (arena && arena->chunks) {
         chunk *first = arena->chunks;
         arena->chunks = first->next;
+        free(first->adopted);
         free(first);
     }
     free(arena);
@@ -44,6 +46,11 @@ static void *add_chunk(cw_arena *arena, size_t size) {
     added->next = arena->chunks;
     arena->chunks = added;
     return added->data;
+}
+
+void *cw_adopt(cw_arena *arena, void *block) {
+    add_chunk(arena, 0);
+    return arena->chunks->adopted = block;
 }
 
 void *cw_alloc(cw_arena *arena, size_t count, size_t size) {

@@ -4,13 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Copies until the end, an error, a zero byte or the limit, whichever comes first. */
-static void copy_text(FILE *from, FILE *to) {
-    char block[16384];
-    for (size_t total = 0, got = 0;
-         total <= CW_TEXT_LIMIT && (got = fread(block, 1, sizeof block, from)); total += got) {
-        if (fwrite(block, 1, got, to) != got || memchr(block, 0, got)) {
-            return;
+/* Reads on after the `*size` bytes of `head`, until the end, an error, a zero byte or the limit.
+ * NULL if memory ran out. */
+static char *read_rest(FILE *file, const void *head, size_t *size) {
+    enum { FIRST_ROOM = 4096 };
+    char *bytes = NULL;
+    for (size_t room = *size + FIRST_ROOM;; room = CW_MIN(2 * room, CW_TEXT_LIMIT + 1)) {
+        char *grown = realloc(bytes, room + 1);
+        if (!grown) {
+            free(bytes);
+            return NULL;
+        }
+        bytes = !bytes && *size ? memcpy(grown, head, *size) : grown;
+        size_t got = fread(bytes + *size, 1, room - *size, file);
+        bool binary = memchr(bytes + *size, 0, got);
+        *size += got;
+        if (*size < room || binary || *size > CW_TEXT_LIMIT) {
+            bytes[*size] = '\0';
+            return bytes;
         }
     }
 }
@@ -37,28 +48,14 @@ static bool check(const char *bytes, size_t size, cw_where where, cw_error *erro
 bool cw_text_drain(cw_text *text, cw_arena *arena, FILE *file, const char *name, const void *head,
                    size_t head_size, cw_error *error) {
     cw_where where = {cw_strdup(arena, name), 0};
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&bytes, &size);
-    if (!memory) {
+    size_t size = head_size;
+    char *bytes = cw_adopt(arena, read_rest(file, head, &size));
+    if (!bytes || ferror(file)) {
         return cw_fail(error, where, "cannot read it: %s", strerror(errno));
     }
-    if (head_size) {
-        fwrite(head, 1, head_size, memory);
-    }
-    copy_text(file, memory);
-    bool failed = ferror(file) || ferror(memory);
-    failed |= fclose(memory) != 0;
-    bool good = failed ? cw_fail(error, where, "cannot read it: %s", strerror(errno))
-                       : check(bytes, size, where, error);
-    if (good) {
-        size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-        text->next = cw_strndup(arena, bytes + mark, size - mark);
-        text->end = text->next + size - mark;
-        text->where = where;
-    }
-    free(bytes);
-    return good;
+    size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    *text = (cw_text){bytes + mark, bytes + size, where};
+    return check(bytes, size, where, error);
 }
 
 bool cw_text_read(cw_text *text, cw_arena *arena, const char *path, cw_where asked,
@@ -87,4 +84,12 @@ char *cw_text_line(cw_text *text) {
     *stop = '\0';
     text->where.line++;
     return line;
+}
+
+size_t cw_text_count_lines(const cw_text *text) {
+    size_t count = 1;
+    for (const char *at = text->next; (at = memchr(at, '\n', (size_t)(text->end - at))); at++) {
+        count++;
+    }
+    return count;
 }

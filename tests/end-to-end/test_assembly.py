@@ -104,13 +104,39 @@ def test_mistakes_are_placed(text, message):
     assert message in refusal(text)
 
 
+NO_SKIPPING = ".end"  # with it, the parser is given every line
+
+
+@pytest.mark.parametrize("cpu, lines", [
+    ("skylake", ["lock", "incl (%rax)", "fstsw %ax", "1:", "jmp 1b", "jmp .+2", "addl $1, %eax", "addl $1, %eax",
+                 ".set x, {0}", "movl $x, %eax", "push 5", ".intel_syntax noprefix", "push 5", ".att_syntax"]),
+    ("skylake", ["nop", "imulq %rax, %rax", ".L{0}:", ".p2align 4", "# LLVM-MCA-LATENCY {0}", "jmp .L1"]),
+    ("sifive-p670", ["nop", "li a0, 0x123456789", "la a1, foo", "add a0, a0, a1", "vsetvli a0, a0, e8, m{0}, tu, mu",
+                     "vadd.vv v8, v8, v8"])])
+def test_a_repeated_line_means_what_it_would_if_parsed_again(cpu, lines):
+    text = "".join(line.format(number) + "\n" for number in (1, 2, 4) for line in lines)
+    skipped, parsed = (corewire("run", f"llvm:{cpu}", write("in.s", text + end), "--view", "summary,instruction_info").stdout
+                       for end in ("", NO_SKIPPING))
+    assert skipped == parsed
+
+
+def test_a_pseudo_instruction_stays_in_its_region():
+    write("in.s", "nop\n# LLVM-MCA-BEGIN\nla a1, foo\n# LLVM-MCA-END\nnop\n")
+    assert run("llvm:sifive-p670", "in.s")["instructions"] == 200
+
+
+def test_a_long_loop_runs_as_its_parts_do():
+    body = "movq (%rdi), %rax\nimulq %rax, %rax\nmovq %rax, (%rdi)\npushq %rax\npopq %rbx\n"
+    short, long = (run("llvm:skylake", write("in.s", body * copies), "--iterations", 600 // copies) for copies in (1, 300))
+    assert short["cycles"] == long["cycles"] > 600 * 8
+
+
 def test_repeated_lines_keep_their_places():
     lines = ["# LLVM-MCA-BEGIN a", "mul x0, x0, x1", "frob x0", "frob x0", "bad", "# LLVM-MCA-END",
              "# LLVM-MCA-BEGIN b", "# LLVM-MCA-LATENCY 9", "mul x0, x0, x1", "bad", "frob x0"]
     options = ("--set", "op frob.operands=rw", "--set", "assembly.skip_unsupported=any", "--json")
-    # A directive turns the cache of lines off.
     cached, parsed = (corewire("run", "llvm:cortex-a55", write("in.s", "\n".join(lines + end)), *options)
-                      for end in ([], [".text"]))
+                      for end in ([], [NO_SKIPPING]))
     assert (cached.stdout, cached.stderr) == (parsed.stdout, parsed.stderr)
     assert [json.loads(line)["instructions"] for line in cached.stdout.splitlines()] == [300, 200]
     assert re.findall(r"in.s:(\d+)", cached.stderr) == ["5", "10"]

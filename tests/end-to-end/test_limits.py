@@ -110,9 +110,7 @@ PAST = {
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=[needs_llvm] * (name == "rept")) for name in PAST])
-def test_past_a_limit_the_message_states_it(name, monkeypatch):
-    if name == "rept":  # only a jump gets out of LLVM's parser, which leaves its objects behind
-        monkeypatch.setenv("LSAN_OPTIONS", "detect_leaks=0")
+def test_past_a_limit_the_message_states_it(name):
     arguments, limit = PAST[name]
     done = capped(*arguments())
     assert done.returncode in (1, 2) and re.search(limit, done.stderr), done.stderr

@@ -15,9 +15,22 @@ void compiler_text_mend(const llvm_target *target, cw_text *text, bool intel);
 
 /* ---- repeats.c ---- */
 
-/* As cw_llvm_api.parse, but it may blank lines of the text out. */
-void parse_sparingly(llvm_target *target, cw_text *text, bool intel,
-                     const cw_llvm_listener *listener);
+typedef struct form form;
+
+typedef struct repeat_set {
+    struct text_line *lines; /* from 1 */
+    unsigned count;          /* 0 if nothing was blanked */
+    unsigned passed;         /* the last line that repeats_next has looked at */
+} repeat_set;
+
+/* Blanks out the lines that are sure to mean what an earlier one does. */
+void repeats_blank(repeat_set *set, cw_arena *arena, const llvm_target *target, cw_text *text);
+/* Tells what the parser made of a line. Unless that is one form and no more, the line's repeats
+ * are put back for the parser, which must not have gone beyond the next line. */
+void repeats_hear(repeat_set *set, unsigned line, form *parsed);
+/* The form of the next blanked line before that one, which is set->passed; NULL if there is none.
+ */
+form *repeats_next(repeat_set *set, unsigned before);
 
 /* ---- regions.c: LLVM-MCA-BEGIN and LLVM-MCA-END ---- */
 
@@ -49,8 +62,9 @@ void instruments_close(instrument_set *set);
 /* `text` is what follows "LLVM-MCA-". */
 bool instruments_comment(instrument_set *set, cw_arena *arena, const char *text, cw_where where,
                          cw_error *error);
-/* Returns the forced latency or -1, and changes facts->opcode to the one whose class counts. */
-int instruments_apply(instrument_set *set, llvm_target *target, cw_llvm_facts *facts);
+/* Returns the forced latency or -1, and changes `opcode` to the one whose class counts. */
+int instruments_apply(instrument_set *set, llvm_target *target, cw_instrumented instr,
+                      unsigned *opcode);
 
 /* ---- custom.c: instructions that an [op] section defines ---- */
 
@@ -59,6 +73,55 @@ char *custom_text(const llvm_target *target, const char *source);
 /* An unfinished description of it, by the roles in the key `operands`. */
 cw_desc *custom_describe(llvm_target *target, cw_core *core, const char *text, cw_where where,
                          cw_machine_instr **origin, cw_error *error);
+
+/* ---- assembly.c ---- */
+
+#define COMMENT_PREFIX "LLVM-MCA-"
+
+/* An instruction as parsed and instrumented, which lines of equal text share. */
+struct form {
+    const cw_llvm_instr *instr; /* NULL if an [op] section defines it */
+    const timing_class *timing;
+    const char *source, *printed;
+    const char *name; /* of its opcode */
+    const int64_t *immediates;
+    unsigned opcode, timed_as;
+    uint16_t forced_latency;
+    uint8_t immediate_count;
+    bool calls, returns;
+    bool skipped;
+};
+
+typedef struct statement {
+    form *form;
+    unsigned line;
+    bool checked;
+} statement;
+
+enum { SKIP_UNTIMED = 1, SKIP_UNPARSED = 2 }; /* as bits of skip_unsupported's choices */
+
+typedef struct assembly {
+    cw_component base;
+    unsigned call_latency, skip_unsupported, syntax;
+    bool intel_syntax, hex_immediates, instruments, target_extras;
+    bool memory_dependencies, acquire_at_cycle;
+
+    llvm_target target;
+    cw_input *input;
+    const char *file;
+    CW_LIST(statement) statements;
+    region_set regions;
+    instrument_set active;
+} assembly;
+
+/* ---- statements.c ---- */
+
+/* Fills in the statements and the regions, of which it keeps those with anything to run. */
+bool statements_read(assembly *self, cw_text *text, cw_error *error);
+
+/* ---- loop.c ---- */
+
+bool loop_start(void *state, cw_core *core, size_t number, cw_stream *stream, cw_error *error);
 
 #pragma GCC visibility pop
 #endif

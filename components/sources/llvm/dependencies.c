@@ -151,6 +151,10 @@ static void link_all(linker *self) {
     }
 }
 
+bool may_link(const cw_desc *desc) {
+    return desc->flags & (CW_LOAD | CW_STORE) || strncmp(desc->mnemonic, "push", 4) == 0;
+}
+
 void link_accesses(llvm_target *target, cw_core *core, cw_desc **block, size_t length) {
     uint32_t flags = 0;
     for (size_t i = 0; i < length; i++) {

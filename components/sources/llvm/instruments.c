@@ -74,32 +74,27 @@ bool instruments_comment(instrument_set *set, cw_arena *arena, const char *text,
 typedef struct shown {
     cw_instrumented instr;
     llvm_target *target;
-    cw_llvm_facts *facts;
+    unsigned opcode;
 } shown;
 
 static bool time_as(cw_instrumented *instr, const char *name) {
     shown *self = (shown *)instr;
     unsigned opcode = self->target->api->find_opcode(self->target->llvm, name);
-    self->facts->opcode = opcode ? opcode : self->facts->opcode;
+    self->opcode = opcode ? opcode : self->opcode;
     return opcode;
 }
 
-int instruments_apply(instrument_set *set, llvm_target *target, cw_llvm_facts *facts) {
-    int64_t immediates[CW_LLVM_MAX_OPERANDS];
-    shown self = {
-        {.opcode = facts->name, .immediates = immediates, .latency = -1, .time_as = time_as},
-        target,
-        facts};
-    for (unsigned i = 0; i < facts->operand_count; i++) {
-        if (facts->operands[i].is_immediate) {
-            immediates[self.instr.immediate_count++] = facts->operands[i].immediate;
-        }
-    }
+int instruments_apply(instrument_set *set, llvm_target *target, cw_instrumented instr,
+                      unsigned *opcode) {
+    shown self = {instr, target, *opcode};
+    self.instr.latency = -1;
+    self.instr.time_as = time_as;
     for (size_t i = 0; i < set->count; i++) {
         const cw_instrument_hooks *hooks = set->at[i].hooks;
         if (hooks->instruction) {
             hooks->instruction(set->at[i].state, &self.instr);
         }
     }
+    *opcode = self.opcode;
     return CW_MIN(self.instr.latency, CW_MAX_LATENCY - 1);
 }

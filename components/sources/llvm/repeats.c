@@ -1,107 +1,131 @@
-/* Parses each distinct line once. LLVM's AArch64 parser takes longer over an instruction than a
- * hundred simulated iterations of it do, and about half the lines of real code are repeats. */
+/* Spares LLVM's parser the lines that repeat earlier ones. It takes as long over an instruction as
+ * ten to a hundred simulated iterations of it do, and most lines of real code are repeats. */
 #include "assembly.h"
 
 #include <ctype.h>
 
-typedef struct line {
-    const struct line *first; /* the earlier line that this one repeats, or NULL */
-    const cw_llvm_instr *instr;
-    const char *source, *problem;
-} line;
+typedef struct text_line {
+    char *text;
+    unsigned length;
+    unsigned first;     /* the earlier line that this blanked one repeats, or 0 */
+    unsigned next_same; /* the repeats of a line are a chain that starts at it */
+    bool heard;
+    form *parsed;
+} text_line;
 
-typedef struct replayer {
-    const cw_llvm_listener *listener;
-    line *lines; /* from 1 */
-    size_t count;
-    cw_where next; /* the first line that the listener has not been brought up to */
-    bool stopped;
-} replayer;
+/* The parser may have begun a line this near to the one that it reports. */
+enum { LOOKAHEAD = 2 };
 
-/* How many lines the text has, or 0 if what one of them means could depend on another: through a
- * directive, a label, a symbol, a block comment, a second statement or a movprfx. */
-static size_t count_plain_lines(const char *text) {
-    if (strpbrk(text, ":;=\"*") || strcasestr(text, "movprfx")) {
-        return 0;
-    }
-    size_t count = 1;
-    for (const char *at = text; *at; at++) {
-        if ((*at == '.' && (at == text || isspace((unsigned char)at[-1]))) ||
-            (*at == '\r' && at[1] != '\n')) {
-            return 0;
+static bool starts_with_any(const char *text, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if ((*text | ' ') == *words[i] && strncasecmp(text, words[i], strlen(words[i])) == 0) {
+            return true;
         }
-        count += *at == '\n';
     }
-    return count <= CW_LLVM_MAX_INSTRUCTIONS ? count : 0;
+    return false;
 }
 
-static void blank_repeats(replayer *self, cw_arena *arena, char *text) {
+/* Whether the parser takes each line once and in turn, and no instruction bears on the next. */
+static bool is_straight(const llvm_target *target, const char *text) {
+    static const char *const directives[] = {"macro", "rep", "irp", "if", "include", "end", "req"};
+    const char *name = target->machine.target;
+    if (strcmp(name, "AArch64") == 0 ? strcasestr(text, "movprfx") != NULL
+                                     : !is_x86(target) && strcmp(name, "RISCV") != 0) {
+        return false;
+    }
+    for (const char *at = text; (at = strpbrk(at, ".*\r")); at++) {
+        if (*at == '.'   ? starts_with_any(at + 1, directives, CW_COUNT(directives))
+            : *at == '*' ? at > text && at[-1] == '/'
+                         : at[1] != '\n') {
+            return false;
+        }
+    }
+    return true;
+}
+
+typedef enum line_type {
+    INSTRUCTION,
+    NEUTRAL,   /* it leaves the meaning of instructions as it was */
+    INFLUENCE, /* it may not */
+} line_type;
+
+static line_type type_of(const char *text) {
+    static const char *const neutral[] = {"cfi_", "p2align", "align", "loc",  "globl", "type",
+                                          "size", "section", "text",  "long", "quad"};
+    size_t plain = strcspn(text, ";=\"\n");
+    size_t word = strcspn(text, ": \t\r\n");
+    if (!word || *text == '#' || (text[0] == '/' && text[1] == '/')) {
+        return NEUTRAL;
+    }
+    if (text[plain] && text[plain] != '\n') {
+        return INFLUENCE;
+    }
+    const char *rest = text + word + strspn(text + word, " \t");
+    if (*rest == ':') {
+        return strchr("\r\n#/", rest[1 + strspn(rest + 1, " \t")]) ? NEUTRAL : INFLUENCE;
+    }
+    if (*text == '.') {
+        return starts_with_any(text + 1, neutral, CW_COUNT(neutral)) ? NEUTRAL : INFLUENCE;
+    }
+    return isalpha((unsigned char)*text) ? INSTRUCTION : INFLUENCE;
+}
+
+/* `seen` has the number of the first line with each text, which counts if it follows `since`. */
+static void blank_if_seen(repeat_set *set, cw_arena *arena, cw_map *seen, unsigned since) {
+    text_line *line = &set->lines[set->count];
+    text_line **known = (text_line **)cw_map_put(arena, seen, line->text, line->length);
+    unsigned first = *known ? (unsigned)(*known - set->lines) : 0;
+    if (first <= since) {
+        *known = line;
+    } else if (set->count > first + LOOKAHEAD &&
+               !memmem(line->text, line->length, COMMENT_PREFIX, strlen(COMMENT_PREFIX))) {
+        line->first = first;
+        line->next_same = (*known)->next_same;
+        (*known)->next_same = set->count;
+        memset(line->text, ' ', line->length);
+    }
+}
+
+void repeats_blank(repeat_set *set, cw_arena *arena, const llvm_target *target, cw_text *text) {
+    size_t count = cw_text_count_lines(text);
+    if (count > CW_LLVM_MAX_INSTRUCTIONS || !is_straight(target, text->next)) {
+        return;
+    }
+    set->lines = CW_NEW(arena, text_line, count + 1);
     cw_map seen = {0};
-    for (size_t number = 1; number <= self->count; number++) {
-        text += strspn(text, " \t");
-        size_t length = strcspn(text, "\n");
-        if (isalpha((unsigned char)*text) && !memchr(text, '/', length)) {
-            void **first = cw_map_put(arena, &seen, text, length);
-            self->lines[number].first = *first;
-            if (*first) {
-                memset(text, ' ', length);
-            } else {
-                *first = &self->lines[number];
-            }
-        }
-        text += length + (text[length] != '\0');
-    }
-}
-
-static void replay_before(replayer *self, size_t number) {
-    const cw_llvm_listener *to = self->listener;
-    for (; self->next.line < number && !self->stopped; self->next.line++) {
-        const line *first = self->lines[self->next.line].first;
-        if (first && first->instr) {
-            to->instruction(to->self, first->instr, first->source, self->next);
-        } else if (first && first->problem) {
-            self->stopped = !to->problem(to->self, first->problem, first->source, self->next);
+    unsigned since = 0;
+    for (char *at = text->next; at < text->end; at += set->lines[set->count].length + 1) {
+        at += strspn(at, " \t");
+        set->lines[++set->count] = (text_line){at, (unsigned)(strchrnul(at, '\n') - at)};
+        line_type type = type_of(at);
+        since = type == INFLUENCE ? set->count : since;
+        if (type == INSTRUCTION) {
+            blank_if_seen(set, arena, &seen, since);
         }
     }
 }
 
-static void on_instruction(void *state, const cw_llvm_instr *instr, const char *source,
-                           cw_where where) {
-    replayer *self = state;
-    replay_before(self, where.line);
-    self->lines[where.line] = (line){.instr = instr, .source = source};
-    self->listener->instruction(self->listener->self, instr, source, where);
-}
-
-static void on_comment(void *state, const char *text, cw_where where) {
-    replayer *self = state;
-    replay_before(self, where.line);
-    self->listener->comment(self->listener->self, text, where);
-}
-
-static bool on_problem(void *state, const char *message, const char *source, cw_where where) {
-    replayer *self = state;
-    replay_before(self, where.line);
-    if (!self->lines[where.line].problem) {
-        self->lines[where.line] = (line){.source = source, .problem = message};
+void repeats_hear(repeat_set *set, unsigned line, form *parsed) {
+    if (line > set->count || set->lines[line].first) {
+        return;
     }
-    self->stopped |= !self->listener->problem(self->listener->self, message, source, where);
-    return !self->stopped;
+    text_line *first = &set->lines[line];
+    first->parsed = first->heard ? NULL : parsed;
+    first->heard = true;
+    while (!first->parsed && first->next_same) {
+        text_line *same = &set->lines[first->next_same];
+        memcpy(same->text, first->text, first->length);
+        first->next_same = same->next_same;
+        same->first = same->next_same = 0;
+    }
 }
 
-void parse_sparingly(llvm_target *target, cw_text *text, bool intel,
-                     const cw_llvm_listener *listener) {
-    bool slow = strcmp(target->machine.target, "AArch64") == 0;
-    replayer self = {.listener = listener,
-                     .count = slow ? count_plain_lines(text->next) : 0,
-                     .next = {text->where.file, 1}};
-    cw_llvm_listener relay = {&self, on_instruction, on_comment, on_problem,
-                              listener->comment_prefix};
-    cw_arena *scratch = cw_arena_new();
-    self.lines = CW_NEW(scratch, line, self.count + 1);
-    blank_repeats(&self, scratch, text->next);
-    target->api->parse(target->llvm, text->where.file, text->next, (size_t)(text->end - text->next),
-                       intel, self.count ? &relay : listener);
-    replay_before(&self, self.count + 1);
-    cw_arena_free(scratch);
+form *repeats_next(repeat_set *set, unsigned before) {
+    while (set->passed < set->count && set->passed + 1 < before) {
+        form *repeated = set->lines[set->lines[++set->passed].first].parsed;
+        if (repeated) {
+            return repeated;
+        }
+    }
+    return NULL;
 }

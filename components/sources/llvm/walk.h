@@ -84,6 +84,8 @@ results riscv_effects(walk *self);
 
 /* ---- dependencies.c ---- */
 
+/* Whether link_accesses may change the description. */
+bool may_link(const cw_desc *desc);
 /* Makes loads wait for the stores that they overlap, before the descriptions are finished. */
 void link_accesses(llvm_target *target, cw_core *core, cw_desc **block, size_t length);
 

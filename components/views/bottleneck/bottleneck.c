@@ -2,7 +2,7 @@
  *
  * Out of order, a cycle counts if the schedulers grew or were full, and is blamed on whatever held
  * their instructions back. In order, every stalled cycle counts, and has one cause. */
-#include "components/views/bottleneck/shadow.h"
+#include "shadow.h"
 
 /* In order: what the instruction at the head has waited for so far. */
 typedef struct head_waits {

@@ -1,4 +1,4 @@
-#include "components/views/bottleneck/findings.h"
+#include "findings.h"
 
 #include <corewire/json.h>
 

@@ -2,7 +2,7 @@
 #ifndef VIEWS_BOTTLENECK_FINDINGS_H
 #define VIEWS_BOTTLENECK_FINDINGS_H
 
-#include "components/views/bottleneck/graph.h"
+#include "graph.h"
 
 #include <corewire/view.h>
 

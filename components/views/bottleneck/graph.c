@@ -1,4 +1,4 @@
-#include "components/views/bottleneck/graph.h"
+#include "graph.h"
 
 #include <stdlib.h>
 

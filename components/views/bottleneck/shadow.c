@@ -1,4 +1,4 @@
-#include "components/views/bottleneck/shadow.h"
+#include "shadow.h"
 
 void shadow_start(shadow *self) {
     const cw_core *core = self->core;

@@ -6,7 +6,7 @@
 #ifndef VIEWS_BOTTLENECK_SHADOW_H
 #define VIEWS_BOTTLENECK_SHADOW_H
 
-#include "components/views/bottleneck/findings.h"
+#include "findings.h"
 
 #include <corewire/memory_order.h>
 #include <corewire/units.h>

@@ -61,6 +61,7 @@ cw_arena *cw_arena_new(void);
 void cw_arena_free(cw_arena *arena); /* accepts NULL */
 void *cw_alloc(cw_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *cw_copy(cw_arena *arena, const void *from, size_t size) __attribute__((returns_nonnull));
+void *cw_adopt(cw_arena *arena, void *block); /* one from malloc, which the arena will free */
 char *cw_strdup(cw_arena *arena, const char *text);
 char *cw_strndup(cw_arena *arena, const char *text, size_t length);
 char *cw_format(cw_arena *arena, const char *format, ...) CW_FORMAT(2);
@@ -157,6 +158,7 @@ bool cw_text_drain(cw_text *text, cw_arena *arena, FILE *file, const char *name,
                    size_t head_size, cw_error *error);
 /* The next line without its LF, CRLF or CR, or NULL at the end. */
 char *cw_text_line(cw_text *text);
+size_t cw_text_count_lines(const cw_text *text); /* one more than the LFs still unread */
 
 /* `path` as seen from the folder of `file`. */
 char *cw_path_beside(cw_arena *arena, const char *file, const char *path);

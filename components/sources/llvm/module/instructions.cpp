@@ -38,14 +38,19 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
 
     void emitInstruction(const MCInst &instr, const MCSubtargetInfo &) override {
         const char *source = instr.getLoc().getPointer();
-        if (++instructions_ > CW_LLVM_MAX_INSTRUCTIONS) { // nothing else stops the parser
-            report_fatal_error("more than " + Twine(CW_LLVM_MAX_INSTRUCTIONS) +
-                               " instructions; split the file, or repeat less");
+        if (++instructions_ == CW_LLVM_MAX_INSTRUCTIONS + 1) {
+            complain(llvm_->keep("more than " + std::to_string(CW_LLVM_MAX_INSTRUCTIONS) +
+                                 " instructions; split the file, or repeat less"),
+                     nullptr);
         }
-        if (!stopped_) {
-            pass_comments(source);
+        if (stopped_) {
+            empty_expansions();
+        } else {
+            // What a pseudo-instruction expands to may have no place of its own.
+            const char *place = source ? source : getStartTokLoc().getPointer();
+            pass_comments(place);
             auto *copy = new (llvm_->parsed.Allocate()) cw_llvm_instr{instr};
-            listener_->instruction(listener_->self, copy, source ? source : "", locate(source));
+            listener_->instruction(listener_->self, copy, source ? source : "", locate(place));
         }
     }
 
@@ -100,6 +105,19 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
     void endCOFFSymbolDef() override {}
 
   private:
+    // The parser cannot be told to stop, and a jump out of it would leak. It soon ends by itself
+    // once each expansion of a macro or a repeat is cut down to the directive that closes it.
+    void empty_expansions() {
+        while (emptied_ < llvm_->sources.getNumBuffers()) {
+            const MemoryBuffer *buffer = llvm_->sources.getMemoryBuffer(++emptied_);
+            const size_t closing = buffer->getBuffer().rfind('.');
+            if (buffer->getBufferIdentifier() == "<instantiation>" && closing > 0) {
+                char *text = const_cast<char *>(buffer->getBufferStart()); // a copy on the heap
+                *std::fill_n(text, closing - 1, ' ') = '\n';
+            }
+        }
+    }
+
     bool in_file(const char *place) const { return place >= text_.begin() && place <= text_.end(); }
 
     // Each expansion of a macro is a buffer. The newest is the likeliest.
@@ -145,6 +163,7 @@ class Collector final : public MCStreamer, public AsmCommentConsumer {
     SmallVector<StringRef> comments_;
     DenseSet<const char *> heard_;
     size_t instructions_ = 0;
+    unsigned emptied_ = 0; // buffers
     bool stopped_ = false;
 };
 

@@ -1,5 +1,5 @@
 /* Misses, mispredictions and replays for each thousand instructions. */
-#include "choice.h"
+#include <corewire/counter_choice.h>
 
 #include <corewire/json.h>
 
@@ -8,13 +8,13 @@
 typedef struct mpki {
     cw_component base;
     cw_words counters;
-    choice chosen;
+    cw_counter_choice chosen;
     uint64_t *values;
 } mpki;
 
 static void start(void *state) {
     mpki *self = state;
-    choice_init(&self->chosen, &self->base, &self->counters);
+    cw_counter_choice_init(&self->chosen, &self->base, &self->counters);
     self->values = CW_NEW(self->base.arena, uint64_t, self->chosen.names.count);
 }
 
@@ -25,7 +25,7 @@ static double rate(const mpki *self, size_t at) {
 
 static void report(void *state, FILE *out) {
     mpki *self = state;
-    choice_read(&self->chosen, self->values);
+    cw_counter_choice_read(&self->chosen, self->values);
     fprintf(out, "\nEvents for each thousand instructions:\n%-32s %14s %10s\n", "", "Count",
             "MPKI");
     for (size_t i = 0; i < self->chosen.names.count; i++) {
@@ -39,7 +39,7 @@ static void report(void *state, FILE *out) {
 
 static json_t *json(void *state) {
     mpki *self = state;
-    choice_read(&self->chosen, self->values);
+    cw_counter_choice_read(&self->chosen, self->values);
     json_t *events = json_array();
     for (size_t i = 0; i < self->chosen.names.count; i++) {
         json_array_append_new(

@@ -1,10 +1,10 @@
-#include "choice.h"
+#include <corewire/counter_choice.h>
 
 #include <fnmatch.h>
 #include <string.h>
 
 typedef struct search {
-    choice *made;
+    cw_counter_choice *made;
     const cw_words *patterns;
     bool *matched;
     cw_words all;
@@ -37,7 +37,7 @@ static void consider(void *context, const cw_stat *stat) {
     }
 }
 
-void choice_init(choice *self, cw_component *view, const cw_words *patterns) {
+void cw_counter_choice_init(cw_counter_choice *self, cw_component *view, const cw_words *patterns) {
     self->view = view;
     search found = {self, patterns, CW_NEW(view->arena, bool, patterns->count)};
     cw_model_stats(view->model, consider, &found);
@@ -55,7 +55,7 @@ void choice_init(choice *self, cw_component *view, const cw_words *patterns) {
 }
 
 typedef struct reading {
-    const choice *of;
+    const cw_counter_choice *of;
     uint64_t *values;
     size_t place, count;
 } reading;
@@ -68,6 +68,6 @@ static void take(void *context, const cw_stat *stat) {
     self->place++;
 }
 
-void choice_read(const choice *self, uint64_t *values) {
+void cw_counter_choice_read(const cw_counter_choice *self, uint64_t *values) {
     cw_model_stats(self->view->model, take, &(reading){self, values});
 }

@@ -1,5 +1,5 @@
 /* Counters for each interval of a run, to show its phases. */
-#include "choice.h"
+#include <corewire/counter_choice.h>
 
 #include <corewire/json.h>
 
@@ -14,7 +14,7 @@ typedef struct intervals {
     uint64_t every;
     unsigned rows;
     cw_words counters;
-    choice chosen;
+    cw_counter_choice chosen;
     size_t columns;
     uint64_t length, next;    /* of an interval, and where this one ends, in instructions */
     CW_LIST(uint64_t) totals; /* at the end of each interval, after a row of zeros */
@@ -36,7 +36,7 @@ static void read_row(intervals *self) {
     uint64_t *row = add_row(self);
     row[INSTRUCTIONS] = cw_core_instructions(self->base.core);
     row[CYCLES] = cw_model_cycles(self->base.model);
-    choice_read(&self->chosen, row + FIRST_COUNTER);
+    cw_counter_choice_read(&self->chosen, row + FIRST_COUNTER);
 }
 
 /* Joins the intervals in pairs, so that memory does not grow with the run. */
@@ -73,7 +73,7 @@ static void clear(void *state) {
 
 static void start(void *state) {
     intervals *self = state;
-    choice_init(&self->chosen, &self->base, &self->counters);
+    cw_counter_choice_init(&self->chosen, &self->base, &self->counters);
     self->rows = self->rows    ? CW_MAX(self->rows & ~1U, 2)
                  : self->every ? ROW_LIMIT
                                : AUTOMATIC_ROWS;
