@@ -6,17 +6,18 @@ enum { WRITE_COUNT = 2, READ_COUNT = 4, STORE_COUNT = 2, LOAD_COUNT = 4 };
 enum { SP_REGISTER = 6, FLAGS_REGISTER = 25, IP_REGISTER = 26 };
 enum { SP = 1, FLAGS = 2, IP = 4, ORDINARY = 8 };
 
-enum { KNOWN_BITS = 10 };
+enum { KNOWN_BITS = 12, PREFETCH_DISTANCE = 16 * RECORD };
 
-typedef struct known_op {
+/* A program has few sets of registers, so each is decoded once. */
+typedef struct shape {
     uint64_t key;
-    cw_trace_op op;
-} known_op;
+    const cw_desc *desc;
+    bool taken[2]; /* by what the record says */
+} shape;
 
 typedef struct champsim {
     cw_component base;
-    known_op
-        known[1 << KNOWN_BITS]; /* a program has few sets of registers, so each is decoded once */
+    shape known[1 << KNOWN_BITS];
 } champsim;
 
 static cw_branch branch_of(unsigned reads, unsigned writes) {
@@ -61,8 +62,7 @@ static void copy_accesses(const unsigned char *from, size_t count, uint64_t *add
 
 static bool is_record(const unsigned char *bytes) { return (bytes[IS_BRANCH] | bytes[TAKEN]) <= 1; }
 
-static __attribute__((noinline)) cw_trace_op op_of(const unsigned char *bytes, bool loads,
-                                                   bool stores) {
+static cw_trace_op op_of(const unsigned char *bytes, bool loads, bool stores) {
     cw_trace_op op = {.flags = (loads ? CW_LOAD : 0) | (stores ? CW_STORE : 0)};
     unsigned reads = copy_registers(bytes + READS, READ_COUNT, op.reads);
     unsigned writes = copy_registers(bytes + WRITES, WRITE_COUNT, op.writes);
@@ -76,39 +76,49 @@ static __attribute__((noinline)) cw_trace_op op_of(const unsigned char *bytes, b
     return op;
 }
 
-static inline void read_accesses(const unsigned char *bytes, cw_record *record) {
-    uint64_t load = cw_trace_word(bytes + LOADS), store = cw_trace_word(bytes + STORES);
-    if (CW_UNLIKELY(cw_trace_word(bytes + STORES + 8) || cw_trace_word(bytes + LOADS + 8) ||
-                    cw_trace_word(bytes + LOADS + 16) || cw_trace_word(bytes + LOADS + 24))) {
-        copy_accesses(bytes + LOADS, LOAD_COUNT, record->load, record->load_size);
-        copy_accesses(bytes + STORES, STORE_COUNT, record->store, record->store_size);
-        return;
-    }
-    record->load[0] = load;
-    record->load_size[0] = load != 0;
-    record->store[0] = store;
-    record->store_size[0] = store != 0;
+static __attribute__((cold)) bool learn_shape(shape *into, uint64_t key, const unsigned char *bytes,
+                                              const cw_record *record, cw_trace_shapes *shapes,
+                                              cw_error *error) {
+    cw_trace_op op = op_of(bytes, record->load_size[0], record->store_size[0]);
+    *into = (shape){key,
+                    is_record(bytes) ? cw_trace_describe(shapes, &op, error) : NULL,
+                    {op.branch && op.branch != CW_CONDITIONAL, op.branch != CW_NOT_BRANCH}};
+    return into->desc;
 }
 
-static size_t decode(void *self, const unsigned char *bytes, size_t size, cw_trace_op *op,
-                     cw_record *record) {
-    (void)size;
-    read_accesses(bytes, record);
-    /* The six registers, and in place of the two booleans whether it accesses memory. */
-    uint64_t key = cw_trace_word(bytes + IS_BRANCH) >> 16 << 3 | 4U |
-                   (unsigned)record->load_size[0] << 1 | record->store_size[0];
-    known_op *known =
-        &((champsim *)self)->known[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
-    if (CW_UNLIKELY(known->key != key)) {
-        *known = (known_op){key, op_of(bytes, record->load_size[0], record->store_size[0])};
+static inline void read_accesses(const unsigned char *bytes, cw_record *record) {
+    uint64_t load = cw_trace_word(bytes + LOADS), store = cw_trace_word(bytes + STORES);
+    uint64_t more = cw_trace_word(bytes + STORES + 8) | cw_trace_word(bytes + LOADS + 8) |
+                    cw_trace_word(bytes + LOADS + 16) | cw_trace_word(bytes + LOADS + 24);
+    *record = (cw_record){
+        .load = {load}, .store = {store}, .load_size = {load != 0}, .store_size = {store != 0}};
+    if (CW_UNLIKELY(more)) {
+        copy_accesses(bytes + LOADS, LOAD_COUNT, record->load, record->load_size);
+        copy_accesses(bytes + STORES, STORE_COUNT, record->store, record->store_size);
     }
-    *op = known->op;
-    record->pc = cw_trace_word(bytes);
-    if (known->op.branch) {
-        record->taken = known->op.branch != CW_CONDITIONAL || bytes[TAKEN];
-        record->target = record->taken ? cw_trace_word(bytes + RECORD) : 0;
+}
+
+static size_t decode_many(void *state, const unsigned char *bytes, size_t count, cw_record *records,
+                          cw_trace_shapes *shapes, cw_error *error) {
+    champsim *self = state;
+    for (cw_record *record = records; record != records + count; record++, bytes += RECORD) {
+        __builtin_prefetch(bytes + PREFETCH_DISTANCE, 0, 0); /* another thread wrote them */
+        read_accesses(bytes, record);
+        /* The six registers and, in the lowest bits of the two booleans, the kinds of access. */
+        uint64_t key = (cw_trace_word(bytes + IS_BRANCH) & ~UINT64_C(0x0101)) |
+                       (unsigned)record->load_size[0] << 8 | record->store_size[0];
+        shape *known = &self->known[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KNOWN_BITS)];
+        if (CW_UNLIKELY(known->key != key || !known->desc) &&
+            !learn_shape(known, key, bytes, record, shapes, error)) {
+            return (size_t)(record - records);
+        }
+        bool taken = known->taken[bytes[TAKEN]];
+        record->desc = known->desc;
+        record->pc = cw_trace_word(bytes);
+        record->taken = taken;
+        record->target = cw_trace_word(bytes + RECORD) & -(uint64_t)taken;
     }
-    return is_record(bytes) ? RECORD : 0;
+    return count;
 }
 
 /* There is no header, so the first records must look like a program: each at an address, and most
@@ -131,7 +141,8 @@ static bool recognises(const unsigned char *bytes, size_t size) {
 static const cw_trace_hooks hooks = {.title = "ChampSim",
                                      .suffix = ".champsimtrace",
                                      .recognises = recognises,
-                                     .decode = decode,
-                                     .flags_register = FLAGS_REGISTER};
+                                     .flags_register = FLAGS_REGISTER,
+                                     .record_size = RECORD,
+                                     .decode_many = decode_many};
 
 CW_TRACE_READER_TYPE(champsim_trace, champsim, &hooks, .help = "reads ChampSim's traces");

@@ -70,10 +70,10 @@ static const cw_desc *describe(cw_core *core, const cw_trace_op *op, cw_error *e
     return cw_desc_finish(core, desc, error) ? desc : NULL;
 }
 
-const cw_desc *shape_look_up(shape_table *table, const cw_trace_op *op, cw_error *error) {
-    void **known = cw_map_put(table->core->arena, &table->all, op, sizeof *op);
+const cw_desc *cw_trace_describe(cw_trace_shapes *shapes, const cw_trace_op *op, cw_error *error) {
+    void **known = cw_map_put(shapes->core->arena, &shapes->all, op, sizeof *op);
     if (!*known) {
-        *known = (void *)describe(table->core, op, error);
+        *known = (void *)describe(shapes->core, op, error);
     }
     return *known;
 }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-typedef struct shape_table {
+struct cw_trace_shapes {
     cw_core *core;
     cw_map all;
     /* By address: an instruction nearly always has the shape that it had last time. */
@@ -15,17 +15,16 @@ typedef struct shape_table {
         cw_trace_op op;
         const cw_desc *desc;
     } recent[4096];
-} shape_table;
+};
 
 const cw_isa *trace_isa(const cw_trace_hooks *hooks, cw_arena *arena);
-const cw_desc *shape_look_up(shape_table *table, const cw_trace_op *op, cw_error *error);
 
 /* NULL if the core has no timing for it. */
-static inline const cw_desc *shape_of(shape_table *table, const cw_trace_op *op, uint64_t pc,
+static inline const cw_desc *shape_of(cw_trace_shapes *table, const cw_trace_op *op, uint64_t pc,
                                       cw_error *error) {
     struct recent_shape *recent = &table->recent[(pc ^ pc >> 12) % CW_COUNT(table->recent)];
     if (CW_UNLIKELY(!recent->desc || memcmp(&recent->op, op, sizeof *op) != 0)) {
-        *recent = (struct recent_shape){*op, shape_look_up(table, op, error)};
+        *recent = (struct recent_shape){*op, cw_trace_describe(table, op, error)};
     }
     return recent->desc;
 }

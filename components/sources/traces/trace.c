@@ -4,18 +4,20 @@
 
 #include <inttypes.h>
 
-enum { BUFFER_SIZE = 64 * 1024, SAMPLE_SIZE = 4096 };
+enum { SAMPLE_SIZE = 4096 };
+
+_Static_assert((int)CW_TRACE_RECORD_LIMIT <= (int)CW_UNPACK_MARGIN,
+               "a record must fit in the margin");
 
 /* One reading of the file. */
 typedef struct pass {
     struct trace *trace;
     struct pass *older;
-    cw_unpacker *file; /* NULL once the last byte is in the buffer */
+    cw_unpacker *file; /* NULL once the last byte has been read */
     void *reader;      /* the state of this pass's trace_reader */
-    shape_table *shapes;
-    uint64_t instructions, offset; /* of the buffer, in the decompressed file */
-    size_t at, end;
-    unsigned char buffer[BUFFER_SIZE + CW_TRACE_RECORD_LIMIT];
+    cw_trace_shapes *shapes;
+    cw_unpacked bytes;
+    uint64_t instructions, offset; /* read so far; the offset is in the decompressed file */
 } pass;
 
 typedef struct trace {
@@ -102,21 +104,7 @@ static int claims(const cw_input *input) {
     return fit ? 50 : binary || is_packing(strrchr(input->name, '.')) ? 2 : 0;
 }
 
-/* Moves what is unread to the front of the buffer, and fills the rest. */
-static bool refill(pass *self, cw_error *error) {
-    const cw_formats *with = self->trace->formats;
-    size_t kept = self->end - self->at;
-    memmove(self->buffer, self->buffer + self->at, kept);
-    self->offset += self->at;
-    self->at = 0;
-    self->end = kept + with->unpack(self->file, self->buffer + kept, BUFFER_SIZE - kept, error);
-    if (self->end < BUFFER_SIZE) {
-        memset(self->buffer + self->end, 0, CW_TRACE_RECORD_LIMIT);
-        with->unpacker_free(self->file);
-        self->file = NULL;
-    }
-    return !error->status;
-}
+static size_t unread(const pass *self) { return (size_t)(self->bytes.end - self->bytes.at); }
 
 static pass *begin_pass(trace *self, cw_error *error) {
     pass *begun = CW_NEW(self->input->arena, pass, 1);
@@ -124,7 +112,7 @@ static pass *begin_pass(trace *self, cw_error *error) {
     begun->older = self->passes;
     self->passes = begun;
     begun->file = self->formats->unpacker_new(self->input, error);
-    return begun->file && refill(begun, error) ? begun : NULL;
+    return begun->file && self->formats->unpack(begun->file, &begun->bytes, error) ? begun : NULL;
 }
 
 static bool make_reader(trace *self, pass *into, cw_error *error) {
@@ -144,12 +132,12 @@ static bool choose_format(trace *self, const pass *first, cw_error *error) {
     cw_where where = {self->input->name, 0};
     int fit = 0;
     const cw_type *best =
-        best_reader(self->input, first->buffer, CW_MIN(first->end, SAMPLE_SIZE), &fit);
+        best_reader(self->input, first->bytes.at, CW_MIN(unread(first), SAMPLE_SIZE), &fit);
     if (fit >= BY_CONTENT) {
         self->format = best->name;
         return true;
     }
-    if (memcmp(first->buffer, "\177ELF", 4) == 0) {
+    if (memcmp(first->bytes.at, "\177ELF", 4) == 0) {
         return cw_fail(error, where,
                        "this is an ELF file, not a trace; to run a program, put -- before it");
     }
@@ -179,7 +167,7 @@ static bool open_trace(void *state, cw_input *input, cw_error *error) {
     }
     input->once = self->formats->cursor(input).origin < 0;
     pass *first = self->unused = begin_pass(self, error);
-    if (first && !first->end) {
+    if (first && !unread(first)) {
         return cw_fail(error, where, "the trace is empty; copy or make it again");
     }
     if (!first || (!self->format && !choose_format(self, first, error)) ||
@@ -190,61 +178,94 @@ static bool open_trace(void *state, cw_input *input, cw_error *error) {
     return true;
 }
 
-static size_t refuse_record(const pass *self, size_t length, cw_error *error) {
+/* Takes the next `length` bytes as a record; 0 says that they are none. */
+static bool advance(pass *self, size_t length, cw_error *error) {
+    if (CW_LIKELY(length && length <= unread(self))) {
+        self->bytes.at += length;
+        self->offset += length;
+        return true;
+    }
     cw_where where = {self->trace->input->name, 0};
     const char *title = self->trace->hooks->title;
     if (length) {
-        cw_fail(error, where,
-                "the %s trace is truncated within instruction %" PRIu64 "; copy or make it again",
-                title, self->instructions + 1);
-    } else {
-        cw_fail(error, where,
-                "instruction %" PRIu64 ", at byte %" PRIu64 ", is no %s record; the "
-                "file is damaged or of another format",
-                self->instructions + 1, self->offset + self->at, title);
+        return cw_fail(error, where,
+                       "the %s trace is truncated within instruction %" PRIu64
+                       "; copy or make it again",
+                       title, self->instructions + 1);
     }
-    return 0;
+    return cw_fail(error, where,
+                   "instruction %" PRIu64 ", at byte %" PRIu64 ", is no %s record; the "
+                   "file is damaged or of another format",
+                   self->instructions + 1, self->offset, title);
+}
+
+/* These two read records that begin before `stop`, and count the instructions among them. */
+static bool read_each(pass *self, const unsigned char *stop, cw_record *record, size_t room,
+                      cw_error *error) {
+    const cw_trace_hooks *hooks = self->trace->hooks;
+    for (const cw_record *end = record + room; record != end && self->bytes.at < stop;) {
+        cw_trace_op op = {0};
+        *record = (cw_record){0};
+        if (!advance(self, hooks->decode(self->reader, self->bytes.at, unread(self), &op, record),
+                     error)) {
+            return false;
+        }
+        if (!op.kind) {
+            continue;
+        }
+        unsigned implied =
+            (record->load_size[0] ? CW_LOAD : 0) | (record->store_size[0] ? CW_STORE : 0U);
+        /* A needless write would stall the comparison that follows. */
+        if ((op.flags & implied) != implied) {
+            op.flags |= (uint16_t)implied;
+        }
+        record->desc = shape_of(self->shapes, &op, record->pc, error);
+        if (!record++->desc) {
+            return false;
+        }
+        self->instructions++;
+    }
+    return true;
+}
+
+static bool read_many(pass *self, const unsigned char *stop, cw_record *records, size_t room,
+                      cw_error *error) {
+    const cw_trace_hooks *hooks = self->trace->hooks;
+    size_t size = hooks->record_size;
+    if (unread(self) < size) {
+        return advance(self, size, error);
+    }
+    size_t wanted = CW_MIN(room, CW_MAX((size_t)(stop - self->bytes.at) / size, 1));
+    size_t count =
+        hooks->decode_many(self->reader, self->bytes.at, wanted, records, self->shapes, error);
+    self->instructions += count;
+    return !error->status && advance(self, count * size, error) &&
+           (count == wanted || advance(self, 0, error));
 }
 
 static size_t read_records(void *state, cw_record *records, size_t room, cw_error *error) {
     pass *self = state;
-    const cw_trace_hooks *hooks = self->trace->hooks;
-    cw_record *record = records;
-    while (record != records + room) {
-        if (self->end - self->at < CW_TRACE_RECORD_LIMIT && self->file && !refill(self, error)) {
-            return 0;
-        }
-        size_t size = self->end - self->at;
-        if (!size) {
-            break;
-        }
-        cw_trace_op op = {0};
-        *record = (cw_record){0};
-        size_t length = hooks->decode(self->reader, self->buffer + self->at, size, &op, record);
-        if (CW_UNLIKELY(!length || length > size)) {
-            return refuse_record(self, length, error);
-        }
-        self->at += length;
-        if (op.kind) {
-            unsigned implied =
-                (record->load_size[0] ? CW_LOAD : 0) | (record->store_size[0] ? CW_STORE : 0U);
-            if (implied &
-                ~(unsigned)
-                     op.flags) { /* a needless write would stall the comparison that follows */
-                op.flags |= (uint16_t)implied;
-            }
-            record->desc = shape_of(self->shapes, &op, record->pc, error);
-            if (!record++->desc) {
-                return 0;
-            }
-            self->instructions++;
+    const trace *of = self->trace;
+    cw_unpacked *bytes = &self->bytes;
+    const uint64_t first = self->instructions;
+    bool good = true;
+    for (size_t count = 0; good && self->file && count < room; count = self->instructions - first) {
+        size_t held_back = bytes->last ? 0 : CW_TRACE_RECORD_LIMIT;
+        if (unread(self) > held_back) {
+            good = (of->hooks->decode_many ? read_many : read_each)(
+                self, bytes->end - held_back, records + count, room - count, error);
+        } else if (!bytes->last) {
+            good = of->formats->unpack(self->file, bytes, error);
+        } else {
+            of->formats->unpacker_free(self->file);
+            self->file = NULL;
         }
     }
-    if (!self->instructions) {
-        cw_fail(error, (cw_where){self->trace->input->name, 0},
+    if (good && !self->instructions) {
+        cw_fail(error, (cw_where){of->input->name, 0},
                 "the trace is empty of instructions; copy or make it again");
     }
-    return (size_t)(record - records);
+    return good ? self->instructions - first : 0;
 }
 
 static bool start(void *state, cw_core *core, size_t region, cw_stream *stream, cw_error *error) {
@@ -255,7 +276,7 @@ static bool start(void *state, cw_core *core, size_t region, cw_stream *stream, 
     if (!next && (!(next = begin_pass(self, error)) || !make_reader(self, next, error))) {
         return false;
     }
-    next->shapes = CW_NEW(core->arena, shape_table, 1);
+    next->shapes = CW_NEW(core->arena, cw_trace_shapes, 1);
     next->shapes->core = core;
     stream->read = read_records;
     stream->self = next;

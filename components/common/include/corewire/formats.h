@@ -23,6 +23,14 @@ typedef struct cw_file_cursor {
 
 typedef struct cw_unpacker cw_unpacker;
 
+enum { CW_UNPACK_MARGIN = 8192 };
+
+/* Unread bytes in an unpacker's own memory, followed by CW_UNPACK_MARGIN zeros. */
+typedef struct cw_unpacked {
+    const unsigned char *at, *end;
+    bool last; /* the file ends with them */
+} cw_unpacked;
+
 typedef struct cw_elf_symbol {
     uint64_t start, end;
     const char *names; /* the best first, then its aliases, separated by spaces; "" if none */
@@ -42,11 +50,12 @@ typedef struct cw_elf_file {
 
 typedef struct cw_formats {
     cw_file_cursor (*cursor)(const cw_input *input);
-    /* These two read all of `size` unless the file ends or they set error->status. */
+    /* Reads all of `size` unless the file ends or it sets error->status. */
     size_t (*read)(cw_file_cursor *cursor, void *into, size_t size, cw_error *error);
-    size_t (*unpack)(cw_unpacker *from, void *into, size_t size, cw_error *error);
     /* Decompresses ahead of its reader, on a thread of its own. */
     cw_unpacker *(*unpacker_new)(const cw_input *input, cw_error *error);
+    /* Extends `bytes`, which is zeros at first and then at most CW_UNPACK_MARGIN long. */
+    bool (*unpack)(cw_unpacker *from, cw_unpacked *bytes, cw_error *error);
     void (*unpacker_free)(cw_unpacker *from); /* accepts NULL */
 
     /* One checksummed zstd frame. Both return the size written, or 0 on failure. */

@@ -20,6 +20,12 @@ typedef struct cw_trace_op {
     uint8_t size;          /* in bytes; 0 if unknown */
 } cw_trace_op;
 
+typedef struct cw_trace_shapes cw_trace_shapes;
+
+/* The description that all instructions with this `op` share for as long as the reader's state
+ * lasts. Its flags must have CW_LOAD and CW_STORE. NULL if the core has no timing for it. */
+const cw_desc *cw_trace_describe(cw_trace_shapes *shapes, const cw_trace_op *op, cw_error *error);
+
 typedef struct cw_trace_hooks {
     const char *title;  /* for messages: "ChampSim" */
     const char *suffix; /* of its files, before any .gz or the like; may be NULL */
@@ -33,17 +39,24 @@ typedef struct cw_trace_hooks {
     size_t (*decode)(void *self, const unsigned char *bytes, size_t size, cw_trace_op *op,
                      cw_record *record);
     uint8_t first_fp, last_fp, flags_register; /* every other register is of the class "int" */
+
+    /* Quicker than `decode`, and in its place, where every record is an instruction of
+     * `record_size` bytes: fills in all of `count` records, and can read as far past each as
+     * `decode` can. Returns how many came before one that is no record or has no description. */
+    size_t record_size;
+    size_t (*decode_many)(void *self, const unsigned char *bytes, size_t count, cw_record *records,
+                          cw_trace_shapes *shapes, cw_error *error);
 } cw_trace_hooks;
 
 #define CW_TRACE_READER_TYPE(name, state, hooks_, ...)                                             \
     CW_TYPE(name, state, .kind = "trace_reader", .hooks = CW_HOOKS(cw_trace_hooks, hooks_),        \
             .policy = true, __VA_ARGS__)
 
-/* The little-endian word at `bytes`. Compilers turn this into one load. */
+/* The little-endian word at `bytes`. */
 static inline uint64_t cw_trace_word(const unsigned char *bytes) {
-    return (uint64_t)bytes[0] | (uint64_t)bytes[1] << 8 | (uint64_t)bytes[2] << 16 |
-           (uint64_t)bytes[3] << 24 | (uint64_t)bytes[4] << 32 | (uint64_t)bytes[5] << 40 |
-           (uint64_t)bytes[6] << 48 | (uint64_t)bytes[7] << 56;
+    uint64_t word = 0;
+    __builtin_memcpy(&word, bytes, sizeof word);
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word : __builtin_bswap64(word);
 }
 
 CW_END_DECLS

@@ -30,7 +30,7 @@ size_t frame_expand(void *into, size_t room, const void *from, size_t size);
 cw_file_cursor cursor_new(const cw_input *input);
 size_t cursor_read(cw_file_cursor *cursor, void *into, size_t size, cw_error *error);
 cw_unpacker *unpacker_new(const cw_input *input, cw_error *error);
-size_t unpacker_read(cw_unpacker *from, void *into, size_t size, cw_error *error);
+bool unpacker_next(cw_unpacker *from, cw_unpacked *bytes, cw_error *error);
 void unpacker_free(cw_unpacker *from);
 
 bool elf_file_read(const char *path, bool with_symbols, cw_arena *arena, cw_elf_file *file);

@@ -13,8 +13,10 @@ enum { CHUNKS = 4, CHUNK_SIZE = 256 * 1024, PACKED_SIZE = 32 * 1024 };
 
 typedef struct chunk {
     size_t size; /* less than CHUNK_SIZE only in the last one */
-    unsigned char bytes[CHUNK_SIZE];
+    unsigned char memory[CW_UNPACK_MARGIN + CHUNK_SIZE + CW_UNPACK_MARGIN];
 } chunk;
+
+static unsigned char *bytes_of(chunk *self) { return self->memory + CW_UNPACK_MARGIN; }
 
 struct cw_unpacker {
     pthread_t thread;
@@ -29,9 +31,7 @@ struct cw_unpacker {
     unsigned char packed[PACKED_SIZE];
     cw_error error; /* what ended the last chunk, if anything */
 
-    /* The reader's. */
-    const chunk *current;
-    size_t taken, at;
+    size_t taken; /* by the reader, which still has the last of them */
 };
 
 cw_file_cursor cursor_new(const cw_input *input) {
@@ -130,7 +130,7 @@ static void *work(void *context) {
     for (size_t made = 0, size = CHUNK_SIZE; size == CHUNK_SIZE; made++) {
         chunk *next = &self->chunks[made % CHUNKS];
         await(&self->empty);
-        next->size = size = fill(self, next->bytes);
+        next->size = size = fill(self, bytes_of(next));
         sem_post(&self->full);
     }
     return NULL;
@@ -161,31 +161,25 @@ cw_unpacker *unpacker_new(const cw_input *input, cw_error *error) {
     return self;
 }
 
-size_t unpacker_read(cw_unpacker *self, void *into, size_t size, cw_error *error) {
-    size_t done = 0;
-    while (done < size) {
-        if (!self->current) {
-            await(&self->full);
-            self->current = &self->chunks[self->taken++ % CHUNKS];
-            self->at = 0;
-        }
-        if (self->current->size < CHUNK_SIZE && self->error.status) {
-            *error = self->error;
-            break;
-        }
-        size_t part = CW_MIN(size - done, self->current->size - self->at);
-        if (!part) {
-            break;
-        }
-        memcpy((char *)into + done, self->current->bytes + self->at, part);
-        done += part;
-        self->at += part;
-        if (self->at == CHUNK_SIZE) {
-            self->current = NULL;
-            sem_post(&self->empty);
-        }
+bool unpacker_next(cw_unpacker *self, cw_unpacked *bytes, cw_error *error) {
+    await(&self->full);
+    chunk *next = &self->chunks[self->taken++ % CHUNKS];
+    unsigned char *start = bytes_of(next);
+    size_t kept = 0;
+    if (bytes->at) {
+        kept = (size_t)(bytes->end - bytes->at);
+        memcpy(start - kept, bytes->at, kept);
+        sem_post(&self->empty);
     }
-    return done;
+    *bytes = (cw_unpacked){start - kept, start + next->size, next->size < CHUNK_SIZE};
+    if (!bytes->last) {
+        return true;
+    }
+    memset(start + next->size, 0, CW_UNPACK_MARGIN);
+    if (self->error.status) {
+        *error = self->error;
+    }
+    return !self->error.status;
 }
 
 void unpacker_free(cw_unpacker *self) {
