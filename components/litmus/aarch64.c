@@ -45,7 +45,7 @@ static bool is_number(const char *word, uint64_t *value) {
 
 /* A register or a number in words[0], and in words[1] any extension or shift. */
 static bool read_operand(litmus_parser *parser, char **words, size_t count,
-                         litmus_operand *operand) {
+                         cw_litmus_operand *operand) {
     if (!is_number(words[0], &operand->constant)) {
         if (*words[0] == '#') {
             return litmus_bad_operand(parser, words[0], "a number");
@@ -72,7 +72,7 @@ static bool read_operand(litmus_parser *parser, char **words, size_t count,
     return true;
 }
 
-static bool read_address(litmus_parser *parser, char *word, litmus_instr *instr) {
+static bool read_address(litmus_parser *parser, char *word, cw_litmus_instr *instr) {
     size_t length = strlen(word);
     char *parts[LITMUS_MAX_WORDS];
     size_t count = word[0] == '[' && word[length - 1] == ']'
@@ -85,10 +85,10 @@ static bool read_address(litmus_parser *parser, char *word, litmus_instr *instr)
            (count == 1 || read_operand(parser, parts + 1, count - 1, &instr->b));
 }
 
-static bool read_condition(litmus_parser *parser, const char *word, litmus_instr *instr) {
+static bool read_condition(litmus_parser *parser, const char *word, cw_litmus_instr *instr) {
     const litmus_word *condition = litmus_find(conditions, word);
-    instr->alu = LITMUS_CONDITION;
-    instr->a.reg = LITMUS_FLAGS;
+    instr->alu = CW_LITMUS_CONDITION;
+    instr->a.reg = CW_LITMUS_FLAGS;
     instr->b.constant = condition ? condition->value : 0;
     return condition || litmus_bad_operand(parser, word, "a condition such as EQ");
 }
@@ -114,21 +114,21 @@ static const litmus_word stores[] = {{"str", 0},
                                      {"stlxr", CW_TAG_ATOMIC | CW_TAG_REL},
                                      {NULL, 0}};
 
-static const litmus_word updates[] = {{"add", LITMUS_ADD},
-                                      {"clr", LITMUS_AND_NOT},
-                                      {"eor", LITMUS_XOR},
-                                      {"set", LITMUS_OR},
-                                      {"smax", LITMUS_MAX},
-                                      {"smin", LITMUS_MIN},
-                                      {"umax", LITMUS_MAX_UNSIGNED},
-                                      {"umin", LITMUS_MIN_UNSIGNED},
+static const litmus_word updates[] = {{"add", CW_LITMUS_ADD},
+                                      {"clr", CW_LITMUS_AND_NOT},
+                                      {"eor", CW_LITMUS_XOR},
+                                      {"set", CW_LITMUS_OR},
+                                      {"smax", CW_LITMUS_MAX},
+                                      {"smin", CW_LITMUS_MIN},
+                                      {"umax", CW_LITMUS_MAX_UNSIGNED},
+                                      {"umin", CW_LITMUS_MIN_UNSIGNED},
                                       {NULL, 0}};
 
 /* SWP, CAS, LDADD, STADD and their like. */
-static bool strip_atomic(const char **rest, litmus_instr *instr) {
+static bool strip_atomic(const char **rest, cw_litmus_instr *instr) {
     bool store = **rest == 's' && (*rest)[1] == 't';
-    instr->kind = litmus_strip(rest, "cas") ? LITMUS_COMPARE_SWAP : LITMUS_UPDATE;
-    if (instr->kind == LITMUS_UPDATE && !litmus_strip(rest, "swp")) {
+    instr->kind = litmus_strip(rest, "cas") ? CW_LITMUS_COMPARE_SWAP : CW_LITMUS_UPDATE;
+    if (instr->kind == CW_LITMUS_UPDATE && !litmus_strip(rest, "swp")) {
         const litmus_word *update =
             litmus_strip(rest, store ? "st" : "ld") ? litmus_strip_any(rest, updates) : NULL;
         if (!update) {
@@ -141,14 +141,14 @@ static bool strip_atomic(const char **rest, litmus_instr *instr) {
     return true;
 }
 
-static bool is_access(const char *rest, litmus_instr *instr) {
+static bool is_access(const char *rest, cw_litmus_instr *instr) {
     const litmus_word *load = litmus_strip_any(&rest, loads);
     const litmus_word *store = load ? NULL : litmus_strip_any(&rest, stores);
     if (load) {
-        *instr = (litmus_instr){.kind = LITMUS_LOAD, .tags = load->value};
+        *instr = (cw_litmus_instr){.kind = CW_LITMUS_LOAD, .tags = load->value};
         instr->width = litmus_strip(&rest, "s");
     } else if (store) {
-        instr->kind = store->value & CW_TAG_ATOMIC ? LITMUS_CONDITIONAL : LITMUS_STORE;
+        instr->kind = store->value & CW_TAG_ATOMIC ? CW_LITMUS_CONDITIONAL : CW_LITMUS_STORE;
         instr->tags = store->value;
     } else if (!strip_atomic(&rest, instr)) {
         return false;
@@ -158,7 +158,7 @@ static bool is_access(const char *rest, litmus_instr *instr) {
 }
 
 /* The last operands: an address, which [X1,#8]! and [X1],#8 also write back. */
-static bool emit_access(litmus_parser *parser, litmus_instr instr, size_t at) {
+static bool emit_access(litmus_parser *parser, cw_litmus_instr instr, size_t at) {
     char *word = parser->words[at];
     bool before = *word && word[strlen(word) - 1] == '!';
     bool after = at + 1 < parser->word_count;
@@ -166,20 +166,21 @@ static bool emit_access(litmus_parser *parser, litmus_instr instr, size_t at) {
     if (!read_address(parser, cw_trim(word), &instr)) {
         return false;
     }
-    litmus_instr step = {.alu = LITMUS_ADD, .a = instr.a, .b = instr.b, .result = instr.a.reg};
+    cw_litmus_instr step = {
+        .alu = CW_LITMUS_ADD, .a = instr.a, .b = instr.b, .result = instr.a.reg};
     if (after && (before || !is_number(parser->words[at + 1], &step.b.constant))) {
         return litmus_bad_operand(parser, parser->words[at + 1], "a step such as [X1],#8");
     }
     return litmus_emit(parser, instr) && (!(before || after) || litmus_emit(parser, step));
 }
 
-static bool decode_access(litmus_parser *parser, litmus_instr instr) {
+static bool decode_access(litmus_parser *parser, cw_litmus_instr instr) {
     uint8_t *registers[2] = {&instr.result, &instr.c.reg};
-    size_t count = instr.kind == LITMUS_LOAD ? 1 : 2;
-    if (instr.kind == LITMUS_STORE || instr.kind == LITMUS_UPDATE) {
+    size_t count = instr.kind == CW_LITMUS_LOAD ? 1 : 2;
+    if (instr.kind == CW_LITMUS_STORE || instr.kind == CW_LITMUS_UPDATE) {
         registers[0] = &instr.c.reg;
         registers[1] = &instr.result;
-        count -= instr.kind == LITMUS_STORE || instr.tags & CW_TAG_NORET;
+        count -= instr.kind == CW_LITMUS_STORE || instr.tags & CW_TAG_NORET;
     }
     if (!litmus_count(parser, count + 1, count + 2)) {
         return false;
@@ -192,8 +193,8 @@ static bool decode_access(litmus_parser *parser, litmus_instr instr) {
     }
     instr.width = instr.width ? size : 0;
     instr.size = instr.size ? instr.size : size;
-    instr.d.reg = instr.kind == LITMUS_COMPARE_SWAP ? instr.result : 0;
-    if (instr.kind >= LITMUS_UPDATE && !instr.result) {
+    instr.d.reg = instr.kind == CW_LITMUS_COMPARE_SWAP ? instr.result : 0;
+    if (instr.kind >= CW_LITMUS_UPDATE && !instr.result) {
         instr.tags = (instr.tags & ~(unsigned)ACQUIRE) | CW_TAG_NORET;
     }
     return emit_access(parser, instr, count);
@@ -220,10 +221,10 @@ static bool decode_barrier(litmus_parser *parser) {
 /* ---- Branches and arithmetic ---- */
 
 static bool decode_branch(litmus_parser *parser) {
-    static const litmus_word tests[] = {{"cbz", LITMUS_EQUAL},
-                                        {"cbnz", LITMUS_UNEQUAL},
-                                        {"tbz", LITMUS_NO_BIT},
-                                        {"tbnz", LITMUS_ANY_BIT},
+    static const litmus_word tests[] = {{"cbz", CW_LITMUS_EQUAL},
+                                        {"cbnz", CW_LITMUS_UNEQUAL},
+                                        {"tbz", CW_LITMUS_NO_BIT},
+                                        {"tbnz", CW_LITMUS_ANY_BIT},
                                         {NULL, 0}};
     const char *name = parser->mnemonic;
     const litmus_word *test = litmus_find(tests, name);
@@ -231,7 +232,7 @@ static bool decode_branch(litmus_parser *parser) {
         return litmus_unsupported(parser);
     }
     size_t count = !test ? 1 : *name == 'c' ? 2 : 3;
-    litmus_instr instr = {.kind = LITMUS_BRANCH, .alu = test ? test->value : LITMUS_EQUAL};
+    cw_litmus_instr instr = {.kind = CW_LITMUS_BRANCH, .alu = test ? test->value : CW_LITMUS_EQUAL};
     uint64_t bit = 0;
     if (!litmus_count(parser, count, count) ||
         (test && !litmus_register(parser, parser->words[0], &instr.a.reg, &instr.size)) ||
@@ -260,8 +261,8 @@ static const litmus_word selects[] = {{"csel", 0},
 
 static bool decode_select(litmus_parser *parser, unsigned how) {
     bool set = how & SETS;
-    litmus_operand changed = {.constant = how & INCREMENTS, .inverted = how & INVERTS};
-    litmus_instr instr = {.kind = LITMUS_SELECT};
+    cw_litmus_operand changed = {.constant = how & INCREMENTS, .inverted = how & INVERTS};
+    cw_litmus_instr instr = {.kind = CW_LITMUS_SELECT};
     *(set ? &instr.c : &instr.d) = changed;
     size_t count = set ? 2 : 4;
     return litmus_count(parser, count, count) &&
@@ -273,35 +274,35 @@ static bool decode_select(litmus_parser *parser, unsigned how) {
 
 enum { SETS_FLAGS = 64, NO_RESULT = 128, ONE_SOURCE = 256, INVERSE = 512, KEEPS = 1024 };
 
-static const litmus_word operations[] = {{"mov", LITMUS_MOVE | ONE_SOURCE},
-                                         {"movz", LITMUS_MOVE | ONE_SOURCE},
-                                         {"movn", LITMUS_MOVE | ONE_SOURCE | INVERSE},
-                                         {"movk", LITMUS_OR | ONE_SOURCE | KEEPS},
-                                         {"mvn", LITMUS_MOVE | ONE_SOURCE | INVERSE},
-                                         {"orn", LITMUS_OR | INVERSE},
-                                         {"eon", LITMUS_XOR | INVERSE},
-                                         {"bics", LITMUS_AND | INVERSE | SETS_FLAGS},
-                                         {"neg", LITMUS_SUB | ONE_SOURCE},
-                                         {"eor", LITMUS_XOR},
-                                         {"add", LITMUS_ADD},
-                                         {"sub", LITMUS_SUB},
-                                         {"mul", LITMUS_MUL},
-                                         {"and", LITMUS_AND},
-                                         {"bic", LITMUS_AND_NOT},
-                                         {"orr", LITMUS_OR},
-                                         {"lsl", LITMUS_SHIFT_LEFT},
-                                         {"lsr", LITMUS_SHIFT_RIGHT},
-                                         {"asr", LITMUS_SHIFT_SIGNED},
-                                         {"adds", LITMUS_ADD | SETS_FLAGS},
-                                         {"subs", LITMUS_SUB | SETS_FLAGS},
-                                         {"ands", LITMUS_AND | SETS_FLAGS},
-                                         {"cmn", LITMUS_ADD | SETS_FLAGS | NO_RESULT},
-                                         {"cmp", LITMUS_SUB | SETS_FLAGS | NO_RESULT},
-                                         {"tst", LITMUS_AND | SETS_FLAGS | NO_RESULT},
+static const litmus_word operations[] = {{"mov", CW_LITMUS_MOVE | ONE_SOURCE},
+                                         {"movz", CW_LITMUS_MOVE | ONE_SOURCE},
+                                         {"movn", CW_LITMUS_MOVE | ONE_SOURCE | INVERSE},
+                                         {"movk", CW_LITMUS_OR | ONE_SOURCE | KEEPS},
+                                         {"mvn", CW_LITMUS_MOVE | ONE_SOURCE | INVERSE},
+                                         {"orn", CW_LITMUS_OR | INVERSE},
+                                         {"eon", CW_LITMUS_XOR | INVERSE},
+                                         {"bics", CW_LITMUS_AND | INVERSE | SETS_FLAGS},
+                                         {"neg", CW_LITMUS_SUB | ONE_SOURCE},
+                                         {"eor", CW_LITMUS_XOR},
+                                         {"add", CW_LITMUS_ADD},
+                                         {"sub", CW_LITMUS_SUB},
+                                         {"mul", CW_LITMUS_MUL},
+                                         {"and", CW_LITMUS_AND},
+                                         {"bic", CW_LITMUS_AND_NOT},
+                                         {"orr", CW_LITMUS_OR},
+                                         {"lsl", CW_LITMUS_SHIFT_LEFT},
+                                         {"lsr", CW_LITMUS_SHIFT_RIGHT},
+                                         {"asr", CW_LITMUS_SHIFT_SIGNED},
+                                         {"adds", CW_LITMUS_ADD | SETS_FLAGS},
+                                         {"subs", CW_LITMUS_SUB | SETS_FLAGS},
+                                         {"ands", CW_LITMUS_AND | SETS_FLAGS},
+                                         {"cmn", CW_LITMUS_ADD | SETS_FLAGS | NO_RESULT},
+                                         {"cmp", CW_LITMUS_SUB | SETS_FLAGS | NO_RESULT},
+                                         {"tst", CW_LITMUS_AND | SETS_FLAGS | NO_RESULT},
                                          {NULL, 0}};
 
 static bool decode_arithmetic(litmus_parser *parser, unsigned how) {
-    litmus_instr instr = {.alu = how % SETS_FLAGS};
+    cw_litmus_instr instr = {.alu = how % SETS_FLAGS};
     size_t last = how & (NO_RESULT | ONE_SOURCE) ? 1 : 2;
     char **words = parser->words;
     if (!litmus_count(parser, last + 1, last + 2) ||
@@ -316,10 +317,10 @@ static bool decode_arithmetic(litmus_parser *parser, unsigned how) {
     }
     if (how & KEEPS) {
         instr.a.reg = instr.result;
-        litmus_emit(parser, (litmus_instr){.alu = LITMUS_AND_NOT,
-                                           .a = instr.a,
-                                           .b.constant = UINT64_C(0xffff) << instr.b.left,
-                                           .result = instr.result});
+        litmus_emit(parser, (cw_litmus_instr){.alu = CW_LITMUS_AND_NOT,
+                                              .a = instr.a,
+                                              .b.constant = UINT64_C(0xffff) << instr.b.left,
+                                              .result = instr.result});
     }
     if (how & SETS_FLAGS) {
         litmus_emit(parser, litmus_flags_of(instr));
@@ -329,7 +330,7 @@ static bool decode_arithmetic(litmus_parser *parser, unsigned how) {
 
 static bool decode(litmus_parser *parser) {
     const char *name = parser->mnemonic;
-    litmus_instr instr = {0};
+    cw_litmus_instr instr = {0};
     const litmus_word *word = litmus_find(operations, name);
     if (word) {
         return decode_arithmetic(parser, word->value);
@@ -349,7 +350,8 @@ static bool decode(litmus_parser *parser) {
     }
     word = litmus_find(extensions, name);
     if (word) {
-        instr = (litmus_instr){.b = {.size = word->value % SIGNED, .sign = word->value & SIGNED}};
+        instr =
+            (cw_litmus_instr){.b = {.size = word->value % SIGNED, .sign = word->value & SIGNED}};
         return litmus_count(parser, 2, 2) &&
                litmus_register(parser, parser->words[0], &instr.result, &instr.size) &&
                litmus_register(parser, parser->words[1], &instr.b.reg, NULL) &&

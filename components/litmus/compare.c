@@ -80,7 +80,7 @@ static size_t print_extra(const litmus_answer *answer, const litmus_answer *othe
     return count;
 }
 
-void litmus_compare(litmus_comparison *comparison, const litmus_test *test,
+void litmus_compare(litmus_comparison *comparison, const cw_litmus_test *test,
                     const litmus_answer *first, const litmus_answer *second) {
     const char *word = second->observation ? second->observation : first->observation;
     litmus_buffer buffer;

@@ -39,7 +39,7 @@ typedef struct litmus_comparison {
     size_t with_more[2]; /* the tests in which each side has a state that the other lacks */
 } litmus_comparison;
 
-void litmus_compare(litmus_comparison *comparison, const litmus_test *test,
+void litmus_compare(litmus_comparison *comparison, const cw_litmus_test *test,
                     const litmus_answer *first, const litmus_answer *second);
 /* The tests that differ, smallest first, and a summary. */
 void litmus_print_comparison(litmus_comparison *comparison, FILE *out);

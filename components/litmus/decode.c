@@ -70,7 +70,7 @@ bool litmus_decode(litmus_parser *parser, char *text) {
                                                 : parser->test->isa->decode(parser);
 }
 
-bool litmus_emit(litmus_parser *parser, litmus_instr instr) {
+bool litmus_emit(litmus_parser *parser, cw_litmus_instr instr) {
     instr.text = parser->text;
     instr.line = parser->line;
     instr.size = instr.size ? instr.size : 8;
@@ -79,7 +79,7 @@ bool litmus_emit(litmus_parser *parser, litmus_instr instr) {
 }
 
 bool litmus_emit_fence(litmus_parser *parser, const char *fence) {
-    return litmus_emit(parser, (litmus_instr){.kind = LITMUS_FENCE, .fence = fence});
+    return litmus_emit(parser, (cw_litmus_instr){.kind = CW_LITMUS_FENCE, .fence = fence});
 }
 
 bool litmus_unsupported(litmus_parser *parser) {
@@ -117,10 +117,10 @@ bool litmus_register(litmus_parser *parser, const char *word, uint8_t *reg, uint
     return true;
 }
 
-litmus_instr litmus_flags_of(litmus_instr operation) {
-    operation.alu = operation.alu == LITMUS_ADD   ? LITMUS_FLAGS_OF_ADD
-                    : operation.alu == LITMUS_SUB ? LITMUS_FLAGS_OF_SUB
-                                                  : LITMUS_FLAGS_OF_AND;
-    operation.result = LITMUS_FLAGS;
+cw_litmus_instr litmus_flags_of(cw_litmus_instr operation) {
+    operation.alu = operation.alu == CW_LITMUS_ADD   ? CW_LITMUS_FLAGS_OF_ADD
+                    : operation.alu == CW_LITMUS_SUB ? CW_LITMUS_FLAGS_OF_SUB
+                                                     : CW_LITMUS_FLAGS_OF_AND;
+    operation.result = CW_LITMUS_FLAGS;
     return operation;
 }

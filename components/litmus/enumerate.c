@@ -22,7 +22,7 @@ typedef struct move {
 } move;
 
 typedef struct machine {
-    const litmus_test *test;
+    const cw_litmus_test *test;
     const cw_ordering *ordering;
     litmus_outcome *outcome;
     cw_error *error;
@@ -30,10 +30,10 @@ typedef struct machine {
     bool stopped, failed;
 
     size_t threads;
-    litmus_path *paths[LITMUS_MAX_THREADS];
-    uint64_t done[LITMUS_MAX_THREADS];
-    const litmus_op *memory[LITMUS_MAX_VARIABLES + 1]; /* the last is for stray addresses */
-    move moves[LITMUS_MAX_THREADS * LITMUS_MAX_OPS];
+    litmus_path *paths[CW_LITMUS_MAX_THREADS];
+    uint64_t done[CW_LITMUS_MAX_THREADS];
+    const litmus_op *memory[CW_LITMUS_MAX_VARIABLES + 1]; /* the last is for stray addresses */
+    move moves[CW_LITMUS_MAX_THREADS * LITMUS_MAX_OPS];
     size_t move_count, access_count;
     fingerprint *seen;
     size_t seen_room;
@@ -207,7 +207,7 @@ static bool is_coherent(const machine *m, const litmus_op *op, uint64_t same) {
 /* ---- Performing ---- */
 
 static uint64_t written_by(const litmus_op *store) {
-    return litmus_fit(store->data->value, store->instr->size, false);
+    return cw_litmus_fit(store->data->value, store->instr->size, false);
 }
 
 /* Works out the values that were waiting for `op` last. */
@@ -253,7 +253,7 @@ static bool try_access(machine *m, litmus_op *op, fingerprint print) {
     uint64_t done = m->done[op->thread];
     uint64_t same = sharing(m, op, path->loads | path->stores);
     uint64_t buffered = same & path->stores & older_than(op);
-    size_t variable = litmus_variable_at(m->test, op->address->value);
+    size_t variable = cw_litmus_variable_at(m->test, op->address->value);
     const litmus_op *old = op->source = m->memory[variable];
     if (op->data && !may_store(m, op, same)) {
         return false;
@@ -308,11 +308,11 @@ static void keep_witness(const machine *m) {
 
 /* Only a whole run shows what a test really accesses: a wrong guess may go anywhere. */
 static bool check_accesses(const machine *m) {
-    const litmus_instr *first[LITMUS_MAX_VARIABLES] = {0};
+    const cw_litmus_instr *first[CW_LITMUS_MAX_VARIABLES] = {0};
     for (size_t i = 0; i < m->move_count; i++) {
-        const litmus_instr *instr = m->moves[i].op->instr;
+        const cw_litmus_instr *instr = m->moves[i].op->instr;
         cw_where where = {m->test->path, instr->line};
-        size_t variable = litmus_variable_at(m->test, m->moves[i].op->address->value);
+        size_t variable = cw_litmus_variable_at(m->test, m->moves[i].op->address->value);
         if (variable == m->test->variable_count) {
             return cw_fail(m->error, where,
                            "'%s' can access an address that is no variable's; give "
@@ -332,7 +332,7 @@ static bool check_accesses(const machine *m) {
 }
 
 static void finish_run(machine *m) {
-    const litmus_test *test = m->test;
+    const cw_litmus_test *test = m->test;
     if (!check_accesses(m)) {
         m->stopped = m->failed = true;
         return;
@@ -342,7 +342,7 @@ static void finish_run(machine *m) {
             m->outcome->incomplete = m->paths[t]->cut;
             return;
         }
-        for (size_t reg = 0; reg < LITMUS_REGISTERS; reg++) {
+        for (size_t reg = 0; reg < CW_LITMUS_REGISTERS; reg++) {
             m->final.registers[t][reg] = m->paths[t]->registers[reg]->value;
         }
     }
@@ -360,7 +360,7 @@ static void finish_run(machine *m) {
 
 /* Those that an access may touch, as bits. */
 static uint64_t variables_of(const machine *m, const litmus_op *op) {
-    size_t variable = litmus_variable_at(m->test, op->address->value);
+    size_t variable = cw_litmus_variable_at(m->test, op->address->value);
     return op->address->needs & ~m->done[op->thread] || variable == m->test->variable_count
                ? UINT64_MAX
                : CW_BIT(variable);
@@ -428,8 +428,9 @@ static void combine(machine *m, const litmus_paths *paths, size_t thread, finger
     }
 }
 
-bool litmus_enumerate(litmus_outcome *outcome, const litmus_test *test, const cw_ordering *ordering,
-                      litmus_bounds bounds, cw_arena *arena, cw_error *error) {
+bool litmus_enumerate(litmus_outcome *outcome, const cw_litmus_test *test,
+                      const cw_ordering *ordering, litmus_bounds bounds, cw_arena *arena,
+                      cw_error *error) {
     *outcome = (litmus_outcome){.test = test, .arena = arena};
     machine m = {.test = test,
                  .threads = test->thread_count,
@@ -437,7 +438,7 @@ bool litmus_enumerate(litmus_outcome *outcome, const litmus_test *test, const cw
                  .outcome = outcome,
                  .error = error,
                  .bounds = bounds};
-    litmus_paths paths[LITMUS_MAX_THREADS];
+    litmus_paths paths[CW_LITMUS_MAX_THREADS];
     for (unsigned t = 0; t < test->thread_count; t++) {
         paths[t] = litmus_find_paths(outcome, t, ordering, bounds.unroll);
     }

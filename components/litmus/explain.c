@@ -3,15 +3,15 @@
 
 #include <string.h>
 
-static void print_access(const litmus_test *test, const litmus_step *step, const char *verb,
+static void print_access(const cw_litmus_test *test, const litmus_step *step, const char *verb,
                          uint64_t value, FILE *out) {
-    const litmus_place *variable = test->variables[litmus_variable_at(test, step->address)];
+    const cw_litmus_place *variable = test->variables[cw_litmus_variable_at(test, step->address)];
     fprintf(out, "%s %s=", verb, variable->name);
     value = litmus_stored(variable, step->instr->size, value);
     litmus_print_value(test, variable, litmus_typed(variable, value), out);
 }
 
-static void print_step(const litmus_test *test, const litmus_step *step, FILE *out) {
+static void print_step(const cw_litmus_test *test, const litmus_step *step, FILE *out) {
     if (step->tags & CW_TAG_R) {
         print_access(test, step, "reads", step->read, out);
         if (step->source) {
@@ -32,7 +32,7 @@ static void print_step(const litmus_test *test, const litmus_step *step, FILE *o
 
 void litmus_print_witness(const litmus_outcome *outcome, FILE *out) {
     fprintf(out, "An order that %s the condition:\n",
-            outcome->test->quantifier == LITMUS_FORALL ? "breaks" : "reaches");
+            outcome->test->quantifier == CW_LITMUS_FORALL ? "breaks" : "reaches");
     size_t width = 0;
     for (size_t i = 0; i < outcome->witness.count; i++) {
         width = CW_MAX(width, strlen(outcome->witness.at[i].instr->text));
@@ -80,7 +80,7 @@ uint64_t litmus_needed_rules(const litmus_outcome *outcome, const cw_ordering *o
 static void print_obstacles(const litmus_outcome *outcome, const cw_ordering *ordering,
                             litmus_bounds bounds, FILE *out) {
     fprintf(out, "No order %s the condition",
-            outcome->test->quantifier == LITMUS_FORALL ? "breaks" : "reaches");
+            outcome->test->quantifier == CW_LITMUS_FORALL ? "breaks" : "reaches");
     trial bare = try_without(outcome, ordering, bounds, outcome->applied);
     if (!bare.reached) {
         fputs(bare.unsure ? ".\n" : ", even without the rules: dataflow and coherence forbid it.\n",

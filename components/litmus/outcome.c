@@ -4,22 +4,35 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_PLACES = LITMUS_MAX_THREADS * LITMUS_REGISTERS + LITMUS_MAX_VARIABLES };
+enum { MOST_PLACES = CW_LITMUS_MAX_THREADS * CW_LITMUS_REGISTERS + CW_LITMUS_MAX_VARIABLES };
 
-static uint64_t value_at(const litmus_final *final, const litmus_place *place) {
+uint64_t litmus_stored(const cw_litmus_place *variable, unsigned size, uint64_t value) {
+    uint64_t rest = variable->initial - cw_litmus_fit(variable->initial, size, false);
+    return cw_litmus_fit(value, size, false) | (variable->size > size ? rest : 0);
+}
+
+uint64_t litmus_typed(const cw_litmus_place *place, uint64_t value) {
+    if (place->size) {
+        return cw_litmus_fit(value, place->size, !place->is_unsigned);
+    }
+    /* As in herd, what is not declared is an int. A value too wide for one is left whole. */
+    return value >> 32 ? value : cw_litmus_fit(value, 4, true);
+}
+
+static uint64_t value_at(const litmus_final *final, const cw_litmus_place *place) {
     return litmus_typed(place, place->thread < 0 ? final->variables[place->index]
                                                  : final->registers[place->thread][place->index]);
 }
 
-static bool holds(const litmus_prop *prop, const litmus_final *final) {
-    if (prop->logic == LITMUS_IS) {
+static bool holds(const cw_litmus_prop *prop, const litmus_final *final) {
+    if (prop->logic == CW_LITMUS_IS) {
         return value_at(final, prop->place) == prop->value;
     }
-    if (prop->logic == LITMUS_NOT) {
+    if (prop->logic == CW_LITMUS_NOT) {
         return !holds(prop->first, final);
     }
-    bool decisive = prop->logic == LITMUS_ANY;
-    for (const litmus_prop *operand = prop->first; operand; operand = operand->next) {
+    bool decisive = prop->logic == CW_LITMUS_ANY;
+    for (const cw_litmus_prop *operand = prop->first; operand; operand = operand->next) {
         if (holds(operand, final) == decisive) {
             return decisive;
         }
@@ -28,7 +41,7 @@ static bool holds(const litmus_prop *prop, const litmus_final *final) {
 }
 
 bool litmus_record(litmus_outcome *outcome, const litmus_final *final) {
-    const litmus_test *test = outcome->test;
+    const cw_litmus_test *test = outcome->test;
     if (test->filter && !holds(test->filter, final)) {
         return false;
     }
@@ -47,7 +60,7 @@ bool litmus_record(litmus_outcome *outcome, const litmus_final *final) {
         CW_NEW(outcome->arena, litmus_state, 1);
     *state = (litmus_state){cw_copy(outcome->arena, values, size), test->shown.count, 1,
                             holds(test->prop, final)};
-    bool first = !outcome->reached && state->satisfies != (test->quantifier == LITMUS_FORALL);
+    bool first = !outcome->reached && state->satisfies != (test->quantifier == CW_LITMUS_FORALL);
     outcome->reached |= first;
     return first;
 }
@@ -91,9 +104,9 @@ const char *litmus_observation(const litmus_outcome *outcome) {
 
 /* ---- Printing ---- */
 
-void litmus_print_value(const litmus_test *test, const litmus_place *place, uint64_t value,
+void litmus_print_value(const cw_litmus_test *test, const cw_litmus_place *place, uint64_t value,
                         FILE *out) {
-    size_t variable = litmus_variable_at(test, value);
+    size_t variable = cw_litmus_variable_at(test, value);
     if (variable < test->variable_count) {
         for (const char *at = test->variables[variable]->name + 1; *at != ']'; at++) {
             fputc(*at, out);
@@ -105,45 +118,45 @@ void litmus_print_value(const litmus_test *test, const litmus_place *place, uint
     }
 }
 
-static void print_equation(const litmus_test *test, const litmus_place *place, uint64_t value,
+static void print_equation(const cw_litmus_test *test, const cw_litmus_place *place, uint64_t value,
                            FILE *out) {
     fputs(place->name, out);
     fputc('=', out);
     litmus_print_value(test, place, value, out);
 }
 
-void litmus_print_state(const litmus_test *test, const litmus_state *state, FILE *out) {
+void litmus_print_state(const cw_litmus_test *test, const litmus_state *state, FILE *out) {
     for (size_t i = 0; i < state->length; i++) {
         print_equation(test, test->shown.at[i], state->values[i], out);
         fputs(i + 1 < state->length ? "; " : ";", out);
     }
 }
 
-static void print_prop(const litmus_test *test, const litmus_prop *prop, FILE *out) {
-    if (prop->logic == LITMUS_IS) {
+static void print_prop(const cw_litmus_test *test, const cw_litmus_prop *prop, FILE *out) {
+    if (prop->logic == CW_LITMUS_IS) {
         print_equation(test, prop->place, prop->value, out);
     } else if (!prop->first) {
-        fputs(prop->logic == LITMUS_ALL ? "true" : "false", out);
+        fputs(prop->logic == CW_LITMUS_ALL ? "true" : "false", out);
     }
-    for (const litmus_prop *operand = prop->first; operand; operand = operand->next) {
+    for (const cw_litmus_prop *operand = prop->first; operand; operand = operand->next) {
         bool enclosed =
-            prop->logic == LITMUS_NOT ||
-            (prop->logic == LITMUS_ALL && operand->logic == LITMUS_ANY && operand->first);
-        fputs(prop->logic == LITMUS_NOT ? "not (" : enclosed ? "(" : "", out);
+            prop->logic == CW_LITMUS_NOT ||
+            (prop->logic == CW_LITMUS_ALL && operand->logic == CW_LITMUS_ANY && operand->first);
+        fputs(prop->logic == CW_LITMUS_NOT ? "not (" : enclosed ? "(" : "", out);
         print_prop(test, operand, out);
         fputs(enclosed ? ")" : "", out);
-        fputs(!operand->next ? "" : prop->logic == LITMUS_ALL ? " /\\ " : " \\/ ", out);
+        fputs(!operand->next ? "" : prop->logic == CW_LITMUS_ALL ? " /\\ " : " \\/ ", out);
     }
 }
 
 static void print_states(const litmus_outcome *outcome, FILE *out) {
-    const litmus_test *test = outcome->test;
+    const cw_litmus_test *test = outcome->test;
     fprintf(out, outcome->timed ? "Histogram (%zu states)" : "States %zu", outcome->states.count);
     fputs(outcome->incomplete ? " or more\n" : "\n", out);
     for (size_t i = 0; i < outcome->states.count; i++) {
         const litmus_state *state = outcome->states.at[i];
         if (outcome->timed) {
-            bool marked = state->satisfies != (test->quantifier == LITMUS_FORALL);
+            bool marked = state->satisfies != (test->quantifier == CW_LITMUS_FORALL);
             fprintf(out, "%-6" PRIu64 "%c>", state->count, marked ? '*' : ':');
         }
         litmus_print_state(test, state, out);
@@ -154,11 +167,11 @@ static void print_states(const litmus_outcome *outcome, FILE *out) {
 void litmus_print(const litmus_outcome *outcome, FILE *out) {
     static const char *const claims[] = {"Allowed", "Forbidden", "Required"};
     static const char *const quantifiers[] = {"exists", "~exists", "forall"};
-    const litmus_test *test = outcome->test;
+    const cw_litmus_test *test = outcome->test;
     uint64_t yes = count_where(outcome, true);
     uint64_t no = count_where(outcome, false);
-    bool negated = test->quantifier == LITMUS_NOT_EXISTS;
-    bool ok = outcome->reached == (test->quantifier == LITMUS_EXISTS);
+    bool negated = test->quantifier == CW_LITMUS_NOT_EXISTS;
+    bool ok = outcome->reached == (test->quantifier == CW_LITMUS_EXISTS);
     fprintf(out, "Test %s %s\n", test->name, claims[test->quantifier]);
     print_states(outcome, out);
     fputs(outcome->incomplete && !outcome->reached ? "Unknown" : ok ? "Ok" : "No", out);

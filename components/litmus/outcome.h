@@ -13,17 +13,17 @@ typedef struct litmus_state {
 
 /* One access, in the order of performing. */
 typedef struct litmus_step {
-    const litmus_instr *instr;
+    const cw_litmus_instr *instr;
     unsigned thread, tags;
     uint64_t address, read, written;
-    const litmus_instr *source; /* the store that it read; NULL for the initial value */
+    const cw_litmus_instr *source; /* the store that it read; NULL for the initial value */
     unsigned source_thread;
     bool forwarded;
-    const litmus_instr *passed; /* the oldest access of its thread that was yet to perform */
+    const cw_litmus_instr *passed; /* the oldest access of its thread that was yet to perform */
 } litmus_step;
 
 typedef struct litmus_outcome {
-    const litmus_test *test;
+    const cw_litmus_test *test;
     cw_arena *arena;
     CW_LIST(litmus_state *) states;
     cw_map by_values;
@@ -41,8 +41,8 @@ typedef struct litmus_outcome {
 
 /* The end of one execution. */
 typedef struct litmus_final {
-    uint64_t registers[LITMUS_MAX_THREADS][LITMUS_REGISTERS]; /* those that the test names */
-    uint64_t variables[LITMUS_MAX_VARIABLES];
+    uint64_t registers[CW_LITMUS_MAX_THREADS][CW_LITMUS_REGISTERS]; /* those that the test names */
+    uint64_t variables[CW_LITMUS_MAX_VARIABLES];
 } litmus_final;
 
 /* Counts an execution, unless the filter drops it. True if it is to be the witness. */
@@ -51,8 +51,8 @@ void litmus_sort(litmus_outcome *outcome);
 bool litmus_has(const litmus_outcome *outcome, const litmus_state *state);
 const char *litmus_observation(const litmus_outcome *outcome);
 /* "0:x5=1; [x]=2;" */
-void litmus_print_state(const litmus_test *test, const litmus_state *state, FILE *out);
-void litmus_print_value(const litmus_test *test, const litmus_place *place, uint64_t value,
+void litmus_print_state(const cw_litmus_test *test, const litmus_state *state, FILE *out);
+void litmus_print_value(const cw_litmus_test *test, const cw_litmus_place *place, uint64_t value,
                         FILE *out);
 /* herd7's layout, or for timed runs litmus7's. */
 void litmus_print(const litmus_outcome *outcome, FILE *out);
@@ -67,8 +67,9 @@ typedef struct litmus_bounds {
 } litmus_bounds;
 
 /* Every final state that `ordering` allows. False for a test that turns out to be unsupported. */
-bool litmus_enumerate(litmus_outcome *outcome, const litmus_test *test, const cw_ordering *ordering,
-                      litmus_bounds bounds, cw_arena *arena, cw_error *error);
+bool litmus_enumerate(litmus_outcome *outcome, const cw_litmus_test *test,
+                      const cw_ordering *ordering, litmus_bounds bounds, cw_arena *arena,
+                      cw_error *error);
 
 /* ---- explain.c ---- */
 

@@ -7,14 +7,14 @@
 enum { LITMUS_MAX_WORDS = 5 };
 
 typedef struct litmus_parser {
-    litmus_test *test;
+    cw_litmus_test *test;
     cw_arena *arena;
     cw_error *error;
     char *at;
     unsigned line;
 
     /* The instruction being decoded. */
-    litmus_thread *thread;
+    cw_litmus_thread *thread;
     const char *text;
     char *mnemonic; /* in lower case */
     char *words[LITMUS_MAX_WORDS];
@@ -47,8 +47,8 @@ bool litmus_number(const char *text, uint64_t *value);
 /* The number after `prefix` in `name` if it is at most `last`, or else -1. */
 int litmus_numbered(const char *name, char prefix, int last);
 /* Both make what is new, and give NULL after a failure. */
-litmus_place *litmus_variable(litmus_parser *parser, const char *name);
-litmus_thread *litmus_thread_at(litmus_parser *parser, uint64_t index);
+cw_litmus_place *litmus_variable(litmus_parser *parser, const char *name);
+cw_litmus_thread *litmus_thread_at(litmus_parser *parser, uint64_t index);
 
 /* ---- state.c ---- */
 
@@ -74,10 +74,10 @@ const litmus_word *litmus_strip_any(const char **text, const litmus_word *table)
  * more, and are not stored. */
 size_t litmus_split(char *text, char **words);
 bool litmus_decode(litmus_parser *parser, char *text);
-bool litmus_emit(litmus_parser *parser, litmus_instr instr); /* returns true */
+bool litmus_emit(litmus_parser *parser, cw_litmus_instr instr); /* returns true */
 bool litmus_emit_fence(litmus_parser *parser, const char *fence);
 /* The instruction that sets the flags as this addition, subtraction or AND does. */
-litmus_instr litmus_flags_of(litmus_instr operation);
+cw_litmus_instr litmus_flags_of(cw_litmus_instr operation);
 bool litmus_unsupported(litmus_parser *parser);
 bool litmus_bad_operand(litmus_parser *parser, const char *operand, const char *wanted);
 bool litmus_count(litmus_parser *parser, size_t least, size_t most);

@@ -17,7 +17,7 @@ typedef struct builder {
     const cw_ordering *ordering;
     litmus_outcome *outcome;
     cw_arena *arena;
-    const litmus_thread *thread;
+    const cw_litmus_thread *thread;
     unsigned thread_index;
     uint64_t unroll;
     size_t work;
@@ -39,13 +39,13 @@ static const litmus_value zero = {0};
 void litmus_evaluate(litmus_value *v) {
     switch (v->form) {
     case LITMUS_OPERAND:
-        v->value = litmus_operand_value(v->operand, v->a->value);
+        v->value = cw_litmus_operand_value(v->operand, v->a->value);
         break;
     case LITMUS_COMPUTED:
-        v->value = litmus_compute(v->alu, v->size, v->a->value, v->b->value);
+        v->value = cw_litmus_compute(v->alu, v->size, v->a->value, v->b->value);
         break;
     case LITMUS_RESULT:
-        v->value = litmus_result(v->instr, v->a->value);
+        v->value = cw_litmus_result(v->instr, v->a->value);
         break;
     case LITMUS_CHOSEN:
         v->value = v->a->value ? v->b->value : v->c->value;
@@ -74,7 +74,7 @@ static const litmus_value *derive(builder *b, litmus_value value) {
     return made;
 }
 
-static const litmus_value *operand(builder *b, const litmus_operand *from) {
+static const litmus_value *operand(builder *b, const cw_litmus_operand *from) {
     const litmus_value *reg = b->path->registers[from->reg];
     if (!(from->constant || from->inverted ||
           (from->reg && (from->size || from->left || from->right)))) {
@@ -83,13 +83,13 @@ static const litmus_value *operand(builder *b, const litmus_operand *from) {
     return derive(b, (litmus_value){.form = LITMUS_OPERAND, .operand = from, .a = reg});
 }
 
-static const litmus_value *compute(builder *b, litmus_alu alu, unsigned size, const litmus_value *x,
-                                   const litmus_value *y) {
+static const litmus_value *compute(builder *b, cw_litmus_alu alu, unsigned size,
+                                   const litmus_value *x, const litmus_value *y) {
     return derive(
         b, (litmus_value){.form = LITMUS_COMPUTED, .alu = alu, .size = size, .a = x, .b = y});
 }
 
-static const litmus_value *apply(builder *b, const litmus_instr *instr) {
+static const litmus_value *apply(builder *b, const cw_litmus_instr *instr) {
     const litmus_value *x = operand(b, &instr->a);
     return compute(b, instr->alu, instr->size, x, operand(b, &instr->b));
 }
@@ -105,7 +105,7 @@ static const litmus_value *picked(builder *b, const litmus_value *value,
                                     .picks = condition->needs | condition->picks});
 }
 
-static void set_result(builder *b, const litmus_instr *instr, const litmus_value *value) {
+static void set_result(builder *b, const cw_litmus_instr *instr, const litmus_value *value) {
     if (instr->result) {
         b->path->registers[instr->result] =
             derive(b, (litmus_value){.form = LITMUS_RESULT, .instr = instr, .a = value});
@@ -119,7 +119,7 @@ static void depend(litmus_op *op, const litmus_value *value) {
     op->behind |= (value->needs | value->picks) & ~CW_BIT(op->index);
 }
 
-static litmus_op *add_op(builder *b, const litmus_instr *instr, unsigned tags) {
+static litmus_op *add_op(builder *b, const cw_litmus_instr *instr, unsigned tags) {
     unsigned index = (unsigned)b->path->count++;
     litmus_op *op = &b->ops[index];
     *op = (litmus_op){.instr = instr, .thread = b->thread_index, .index = index, .address = &zero};
@@ -144,11 +144,11 @@ static bool decide(builder *b, litmus_op *op, const litmus_value *condition) {
     return op->expected;
 }
 
-static litmus_op *add_access(builder *b, const litmus_instr *instr, unsigned tags) {
+static litmus_op *add_access(builder *b, const cw_litmus_instr *instr, unsigned tags) {
     litmus_op *op = add_op(b, instr, tags);
     const litmus_value *base = operand(b, &instr->a);
     const litmus_value *index = operand(b, &instr->b);
-    op->address = index == &zero ? base : compute(b, LITMUS_ADD, 8, base, index);
+    op->address = index == &zero ? base : compute(b, CW_LITMUS_ADD, 8, base, index);
     depend(op, op->address);
     if (tags & CW_TAG_R) {
         op->read = CW_NEW(b->arena, litmus_value, 1);
@@ -162,7 +162,7 @@ static void set_data(litmus_op *store, const litmus_value *data) {
     depend(store, data);
 }
 
-static litmus_op *add_paired_store(builder *b, const litmus_instr *instr, unsigned tags,
+static litmus_op *add_paired_store(builder *b, const cw_litmus_instr *instr, unsigned tags,
                                    size_t load) {
     litmus_op *store = add_access(b, instr, tags);
     b->pairs[store->index] = load + 1;
@@ -171,7 +171,7 @@ static litmus_op *add_paired_store(builder *b, const litmus_instr *instr, unsign
     return store;
 }
 
-static void run_conditional(builder *b, const litmus_instr *instr) {
+static void run_conditional(builder *b, const cw_litmus_instr *instr) {
     litmus_value *flag = CW_NEW(b->arena, litmus_value, 1);
     flag->value = !(b->reservation && guess(b));
     if (!flag->value) {
@@ -184,7 +184,7 @@ static void run_conditional(builder *b, const litmus_instr *instr) {
 }
 
 /* The load of an atomic, which is also its store if the two are fused and it `writes`. */
-static litmus_op *add_atomic_load(builder *b, const litmus_instr *instr, bool writes) {
+static litmus_op *add_atomic_load(builder *b, const cw_litmus_instr *instr, bool writes) {
     unsigned tags = instr->tags | CW_TAG_ACCESS;
     bool fused = writes && !b->ordering->hooks.split_atomics;
     return add_access(b, instr, fused ? tags : cw_order_half(tags, CW_TAG_R));
@@ -195,22 +195,22 @@ static litmus_op *add_atomic_store(builder *b, litmus_op *load) {
     return load->order.tags & CW_TAG_W ? load : add_paired_store(b, load->instr, tags, load->index);
 }
 
-static void run_update(builder *b, const litmus_instr *instr) {
+static void run_update(builder *b, const cw_litmus_instr *instr) {
     litmus_op *load = add_atomic_load(b, instr, true);
     const litmus_value *data = operand(b, &instr->c);
-    if (instr->alu != LITMUS_MOVE) {
+    if (instr->alu != CW_LITMUS_MOVE) {
         data = compute(b, instr->alu, instr->size, load->read, data);
     }
     set_data(add_atomic_store(b, load), data);
     set_result(b, instr, load->read);
 }
 
-static void run_compare_swap(builder *b, const litmus_instr *instr) {
+static void run_compare_swap(builder *b, const cw_litmus_instr *instr) {
     bool swaps = guess(b);
     bool pick = b->ordering->hooks.pick;
     litmus_op *load = add_atomic_load(b, instr, swaps);
     const litmus_value *wanted = operand(b, &instr->d);
-    const litmus_value *equal = compute(b, LITMUS_EQUAL, instr->size, load->read, wanted);
+    const litmus_value *equal = compute(b, CW_LITMUS_EQUAL, instr->size, load->read, wanted);
     const litmus_value *result = load->read;
     if (swaps) {
         litmus_op *store = add_atomic_store(b, load);
@@ -227,7 +227,7 @@ static void run_compare_swap(builder *b, const litmus_instr *instr) {
     set_result(b, instr, result);
 }
 
-static void run_select(builder *b, const litmus_instr *instr) {
+static void run_select(builder *b, const cw_litmus_instr *instr) {
     const litmus_value *condition = apply(b, instr);
     const litmus_value *yes = operand(b, &instr->c);
     const litmus_value *no = operand(b, &instr->d);
@@ -241,7 +241,7 @@ static void run_select(builder *b, const litmus_instr *instr) {
     }
 }
 
-static void run_fence(builder *b, const litmus_instr *instr) {
+static void run_fence(builder *b, const cw_litmus_instr *instr) {
     const litmus_op *op = add_op(b, instr, 0);
     if (!op->order.leads) {
         b->fences[--b->path->count] |= op->order.enables;
@@ -249,7 +249,7 @@ static void run_fence(builder *b, const litmus_instr *instr) {
 }
 
 /* Returns the next instruction. */
-static size_t run_branch(builder *b, const litmus_instr *instr, size_t next) {
+static size_t run_branch(builder *b, const cw_litmus_instr *instr, size_t next) {
     const litmus_value *condition = apply(b, instr);
     bool taken = condition->value;
     if (condition->needs | condition->picks) {
@@ -273,33 +273,33 @@ static size_t run_branch(builder *b, const litmus_instr *instr, size_t next) {
     return instr->target;
 }
 
-static size_t run(builder *b, const litmus_instr *instr, size_t next) {
+static size_t run(builder *b, const cw_litmus_instr *instr, size_t next) {
     switch (instr->kind) {
-    case LITMUS_COMPUTE:
+    case CW_LITMUS_COMPUTE:
         set_result(b, instr, apply(b, instr));
         break;
-    case LITMUS_SELECT:
+    case CW_LITMUS_SELECT:
         run_select(b, instr);
         break;
-    case LITMUS_BRANCH:
+    case CW_LITMUS_BRANCH:
         return run_branch(b, instr, next);
-    case LITMUS_FENCE:
+    case CW_LITMUS_FENCE:
         run_fence(b, instr);
         break;
-    case LITMUS_LOAD:
+    case CW_LITMUS_LOAD:
         set_result(b, instr, add_access(b, instr, instr->tags | CW_TAG_R)->read);
         b->reservation = instr->tags & CW_TAG_ATOMIC ? b->path->count : b->reservation;
         break;
-    case LITMUS_STORE:
+    case CW_LITMUS_STORE:
         set_data(add_access(b, instr, instr->tags | CW_TAG_W), operand(b, &instr->c));
         break;
-    case LITMUS_CONDITIONAL:
+    case CW_LITMUS_CONDITIONAL:
         run_conditional(b, instr);
         break;
-    case LITMUS_UPDATE:
+    case CW_LITMUS_UPDATE:
         run_update(b, instr);
         break;
-    case LITMUS_COMPARE_SWAP:
+    case CW_LITMUS_COMPARE_SWAP:
         run_compare_swap(b, instr);
         break;
     }
@@ -352,16 +352,16 @@ static void finish_path(builder *b) {
 }
 
 static litmus_path *build_path(builder *b) {
-    const litmus_thread *thread = b->thread;
+    const cw_litmus_thread *thread = b->thread;
     litmus_path *path = b->path = CW_NEW(b->arena, litmus_path, 1);
-    for (size_t reg = 0; reg < LITMUS_REGISTERS; reg++) {
-        litmus_value initial = {.value = litmus_initial(thread->registers[reg])};
+    for (size_t reg = 0; reg < CW_LITMUS_REGISTERS; reg++) {
+        litmus_value initial = {.value = cw_litmus_initial(thread->registers[reg])};
         path->registers[reg] = initial.value ? cw_copy(b->arena, &initial, sizeof initial) : &zero;
     }
     memset(b->loops, 0, thread->code.count * sizeof *b->loops);
     b->guess_count = b->reservation = b->fences[0] = 0;
     for (size_t at = 0, length = 0; at < thread->code.count && !path->cut; length++) {
-        const litmus_instr *instr = &thread->code.at[at];
+        const cw_litmus_instr *instr = &thread->code.at[at];
         if (length == LONGEST_PATH || path->count + 3 > LITMUS_MAX_OPS) {
             path->cut = cw_format(b->arena,
                                   "at line %u, P%u runs past the bound of %d accesses and "

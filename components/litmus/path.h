@@ -10,9 +10,9 @@ enum { LITMUS_MAX_OPS = 64 };
 typedef enum litmus_form {
     LITMUS_GIVEN,    /* `value` never changes */
     LITMUS_READ,     /* the enumerator sets it */
-    LITMUS_OPERAND,  /* litmus_operand_value(operand, a) */
-    LITMUS_COMPUTED, /* litmus_compute(alu, size, a, b) */
-    LITMUS_RESULT,   /* litmus_result(instr, a) */
+    LITMUS_OPERAND,  /* cw_litmus_operand_value(operand, a) */
+    LITMUS_COMPUTED, /* cw_litmus_compute(alu, size, a, b) */
+    LITMUS_RESULT,   /* cw_litmus_result(instr, a) */
     LITMUS_CHOSEN    /* a ? b : c */
 } litmus_form;
 
@@ -21,17 +21,17 @@ typedef struct litmus_value {
     uint64_t needs;
     uint64_t picks; /* the loads behind the conditions that chose it, which it does not wait for */
     const struct litmus_value *a, *b, *c;
-    const litmus_operand *operand;
-    const litmus_instr *instr;
+    const cw_litmus_operand *operand;
+    const cw_litmus_instr *instr;
     litmus_form form;
-    litmus_alu alu;
+    cw_litmus_alu alu;
     unsigned size;
 } litmus_value;
 
 /* An access, or else a branch, a guess or a fence that others wait for. */
 typedef struct litmus_op {
     cw_order_op order;
-    const litmus_instr *instr;
+    const cw_litmus_instr *instr;
     const litmus_value *address, *data;
     litmus_value *read;
     const litmus_value *guard; /* if not NULL, the path is right only if it is `expected` */
@@ -51,7 +51,7 @@ typedef struct litmus_path {
     uint64_t loads, stores, paired, others;
 
     CW_LIST(litmus_value *) computed;
-    const litmus_value *registers[LITMUS_REGISTERS];
+    const litmus_value *registers[CW_LITMUS_REGISTERS];
     bool picks;
     const char *cut; /* if not NULL, it stops early, for this reason */
 } litmus_path;

@@ -71,7 +71,7 @@ static bool blank_comments(litmus_parser *parser) {
 }
 
 static bool read_header(litmus_parser *parser) {
-    litmus_test *test = parser->test;
+    cw_litmus_test *test = parser->test;
     for (size_t i = 0; i < CW_COUNT(isas) && !test->isa; i++) {
         test->isa = litmus_keyword(parser, isas[i]->name) ? isas[i] : NULL;
     }
@@ -101,7 +101,7 @@ static bool read_header(litmus_parser *parser) {
 /* ---- The program ---- */
 
 static bool read_thread_names(litmus_parser *parser) {
-    litmus_test *test = parser->test;
+    cw_litmus_test *test = parser->test;
     do {
         const char *name = cw_format(parser->arena, "P%zu", test->thread_count);
         if (!litmus_keyword(parser, name)) {
@@ -153,10 +153,10 @@ static bool read_row(litmus_parser *parser, cw_map *labels) {
     return true;
 }
 
-static bool find_targets(litmus_parser *parser, litmus_thread *thread, const cw_map *labels) {
+static bool find_targets(litmus_parser *parser, cw_litmus_thread *thread, const cw_map *labels) {
     for (size_t i = 0; i < thread->code.count; i++) {
-        litmus_instr *instr = &thread->code.at[i];
-        if (instr->kind == LITMUS_BRANCH) {
+        cw_litmus_instr *instr = &thread->code.at[i];
+        if (instr->kind == CW_LITMUS_BRANCH) {
             const size_t *target = cw_map_get(labels, instr->label, strlen(instr->label));
             if (!target) {
                 parser->line = instr->line;
@@ -170,7 +170,7 @@ static bool find_targets(litmus_parser *parser, litmus_thread *thread, const cw_
 }
 
 static bool read_program(litmus_parser *parser) {
-    cw_map labels[LITMUS_MAX_THREADS] = {0};
+    cw_map labels[CW_LITMUS_MAX_THREADS] = {0};
     bool good = read_thread_names(parser);
     while (good && (litmus_skip_space(parser), !litmus_at_ending(parser))) {
         good = read_row(parser, labels);
@@ -182,10 +182,10 @@ static bool read_program(litmus_parser *parser) {
 }
 
 static bool check_threads(litmus_parser *parser) {
-    const litmus_test *test = parser->test;
-    for (size_t i = test->thread_count; i < LITMUS_MAX_THREADS; i++) {
-        for (size_t reg = 0; test->threads[i] && reg < LITMUS_REGISTERS; reg++) {
-            const litmus_place *place = test->threads[i]->registers[reg];
+    const cw_litmus_test *test = parser->test;
+    for (size_t i = test->thread_count; i < CW_LITMUS_MAX_THREADS; i++) {
+        for (size_t reg = 0; test->threads[i] && reg < CW_LITMUS_REGISTERS; reg++) {
+            const cw_litmus_place *place = test->threads[i]->registers[reg];
             if (place) {
                 parser->line = place->line;
                 return litmus_fail(parser, "%s belongs to no thread; the last is P%zu", place->name,
@@ -196,12 +196,12 @@ static bool check_threads(litmus_parser *parser) {
     return true;
 }
 
-const litmus_test *litmus_read(const char *path, cw_arena *arena, cw_error *error) {
+const cw_litmus_test *litmus_read(const char *path, cw_arena *arena, cw_error *error) {
     cw_text text;
     if (!cw_text_read(&text, arena, path, (cw_where){0}, error)) {
         return NULL;
     }
-    litmus_test *test = CW_NEW(arena, litmus_test, 1);
+    cw_litmus_test *test = CW_NEW(arena, cw_litmus_test, 1);
     test->path = text.where.file;
     litmus_parser parser = {.test = test, .arena = arena, .error = error, .line = 1};
     if (text.end - text.next > LARGEST_FILE) {

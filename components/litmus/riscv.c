@@ -30,7 +30,7 @@ static bool read_number(litmus_parser *parser, const char *word, uint64_t *value
 }
 
 /* OFFSET(REGISTER), as the last operand. */
-static bool read_address(litmus_parser *parser, litmus_operand *address) {
+static bool read_address(litmus_parser *parser, cw_litmus_operand *address) {
     char *word = parser->words[parser->word_count - 1];
     char *open = strchr(word, '(');
     char *close = strchr(word, ')');
@@ -47,15 +47,15 @@ static bool read_address(litmus_parser *parser, litmus_operand *address) {
 static const litmus_word sizes[] = {{"b", 1}, {"h", 2}, {"w", 4}, {"d", 8}, {NULL, 0}};
 
 static const litmus_word updates[] = {
-    {"amoswap.", LITMUS_MOVE},         {"amoadd.", LITMUS_ADD},
-    {"amoand.", LITMUS_AND},           {"amoor.", LITMUS_OR},
-    {"amoxor.", LITMUS_XOR},           {"amomin.", LITMUS_MIN},
-    {"amomax.", LITMUS_MAX},           {"amominu.", LITMUS_MIN_UNSIGNED},
-    {"amomaxu.", LITMUS_MAX_UNSIGNED}, {NULL, 0}};
+    {"amoswap.", CW_LITMUS_MOVE},         {"amoadd.", CW_LITMUS_ADD},
+    {"amoand.", CW_LITMUS_AND},           {"amoor.", CW_LITMUS_OR},
+    {"amoxor.", CW_LITMUS_XOR},           {"amomin.", CW_LITMUS_MIN},
+    {"amomax.", CW_LITMUS_MAX},           {"amominu.", CW_LITMUS_MIN_UNSIGNED},
+    {"amomaxu.", CW_LITMUS_MAX_UNSIGNED}, {NULL, 0}};
 
 static const litmus_word accesses[] = {
-    {"lr.", LITMUS_LOAD}, {"sc.", LITMUS_CONDITIONAL}, {"amocas.", LITMUS_COMPARE_SWAP},
-    {"l", LITMUS_LOAD},   {"s", LITMUS_STORE},         {NULL, 0}};
+    {"lr.", CW_LITMUS_LOAD}, {"sc.", CW_LITMUS_CONDITIONAL}, {"amocas.", CW_LITMUS_COMPARE_SWAP},
+    {"l", CW_LITMUS_LOAD},   {"s", CW_LITMUS_STORE},         {NULL, 0}};
 
 static const litmus_word annotations[] = {{"", 0},
                                           {".aq", CW_TAG_ACQ},
@@ -64,7 +64,7 @@ static const litmus_word annotations[] = {{"", 0},
                                           {".aqrl", CW_TAG_ACQ | CW_TAG_REL},
                                           {NULL, 0}};
 
-static bool is_access(const char *rest, litmus_instr *instr) {
+static bool is_access(const char *rest, cw_litmus_instr *instr) {
     const litmus_word *update = litmus_strip_any(&rest, updates);
     const litmus_word *access = update ? NULL : litmus_strip_any(&rest, accesses);
     const litmus_word *size = update || access ? litmus_strip_any(&rest, sizes) : NULL;
@@ -72,10 +72,10 @@ static bool is_access(const char *rest, litmus_instr *instr) {
         return false;
     }
     bool atomic = update || access->name[1];
-    instr->kind = update ? LITMUS_UPDATE : access->value;
-    instr->alu = update ? update->value : LITMUS_MOVE;
+    instr->kind = update ? CW_LITMUS_UPDATE : access->value;
+    instr->alu = update ? update->value : CW_LITMUS_MOVE;
     instr->size = (uint8_t)size->value;
-    instr->width = !atomic && instr->kind == LITMUS_LOAD && litmus_strip(&rest, "u") ? 0 : 8;
+    instr->width = !atomic && instr->kind == CW_LITMUS_LOAD && litmus_strip(&rest, "u") ? 0 : 8;
     const litmus_word *order = litmus_find(annotations, rest);
     /* Only atomics are RCsc, so sw.rl followed by lw.aq is unordered. */
     instr->tags = order ? order->value : 0;
@@ -83,14 +83,14 @@ static bool is_access(const char *rest, litmus_instr *instr) {
     return order;
 }
 
-static bool decode_access(litmus_parser *parser, litmus_instr instr) {
-    bool plain = instr.kind == LITMUS_LOAD || instr.kind == LITMUS_STORE;
+static bool decode_access(litmus_parser *parser, cw_litmus_instr instr) {
+    bool plain = instr.kind == CW_LITMUS_LOAD || instr.kind == CW_LITMUS_STORE;
     if (!litmus_count(parser, 3 - plain, 3 - plain) || !read_address(parser, &instr.a) ||
-        !read_register(parser, 0, instr.kind == LITMUS_STORE ? &instr.c.reg : &instr.result) ||
+        !read_register(parser, 0, instr.kind == CW_LITMUS_STORE ? &instr.c.reg : &instr.result) ||
         !(plain || read_register(parser, 1, &instr.c.reg))) {
         return false;
     }
-    instr.d.reg = instr.kind == LITMUS_COMPARE_SWAP ? instr.result : 0;
+    instr.d.reg = instr.kind == CW_LITMUS_COMPARE_SWAP ? instr.result : 0;
     return litmus_emit(parser, instr);
 }
 
@@ -117,20 +117,20 @@ static bool decode_fence(litmus_parser *parser) {
 
 enum { SWAPPED = 64, IMMEDIATE = 128 };
 
-static const litmus_word branches[] = {{"beq", LITMUS_EQUAL},
-                                       {"bne", LITMUS_UNEQUAL},
-                                       {"bltu", LITMUS_BELOW},
-                                       {"bgeu", LITMUS_NOT_BELOW},
-                                       {"blt", LITMUS_LESS},
-                                       {"bge", LITMUS_AT_LEAST},
-                                       {"bgtu", LITMUS_BELOW | SWAPPED},
-                                       {"bleu", LITMUS_NOT_BELOW | SWAPPED},
-                                       {"bgt", LITMUS_LESS | SWAPPED},
-                                       {"ble", LITMUS_AT_LEAST | SWAPPED},
+static const litmus_word branches[] = {{"beq", CW_LITMUS_EQUAL},
+                                       {"bne", CW_LITMUS_UNEQUAL},
+                                       {"bltu", CW_LITMUS_BELOW},
+                                       {"bgeu", CW_LITMUS_NOT_BELOW},
+                                       {"blt", CW_LITMUS_LESS},
+                                       {"bge", CW_LITMUS_AT_LEAST},
+                                       {"bgtu", CW_LITMUS_BELOW | SWAPPED},
+                                       {"bleu", CW_LITMUS_NOT_BELOW | SWAPPED},
+                                       {"bgt", CW_LITMUS_LESS | SWAPPED},
+                                       {"ble", CW_LITMUS_AT_LEAST | SWAPPED},
                                        {NULL, 0}};
 
 static bool decode_branch(litmus_parser *parser, unsigned how, size_t registers) {
-    litmus_instr instr = {.kind = LITMUS_BRANCH, .alu = how % SWAPPED};
+    cw_litmus_instr instr = {.kind = CW_LITMUS_BRANCH, .alu = how % SWAPPED};
     if (!litmus_count(parser, registers + 1, registers + 1)) {
         return false;
     }
@@ -143,18 +143,18 @@ static bool decode_branch(litmus_parser *parser, unsigned how, size_t registers)
     return litmus_emit(parser, instr);
 }
 
-static const litmus_word operations[] = {{"sltiu", LITMUS_BELOW | IMMEDIATE},
-                                         {"sltu", LITMUS_BELOW},
-                                         {"slt", LITMUS_LESS},
-                                         {"add", LITMUS_ADD},
-                                         {"sub", LITMUS_SUB},
-                                         {"mul", LITMUS_MUL},
-                                         {"and", LITMUS_AND},
-                                         {"or", LITMUS_OR},
-                                         {"xor", LITMUS_XOR},
-                                         {"sll", LITMUS_SHIFT_LEFT},
-                                         {"srl", LITMUS_SHIFT_RIGHT},
-                                         {"sra", LITMUS_SHIFT_SIGNED},
+static const litmus_word operations[] = {{"sltiu", CW_LITMUS_BELOW | IMMEDIATE},
+                                         {"sltu", CW_LITMUS_BELOW},
+                                         {"slt", CW_LITMUS_LESS},
+                                         {"add", CW_LITMUS_ADD},
+                                         {"sub", CW_LITMUS_SUB},
+                                         {"mul", CW_LITMUS_MUL},
+                                         {"and", CW_LITMUS_AND},
+                                         {"or", CW_LITMUS_OR},
+                                         {"xor", CW_LITMUS_XOR},
+                                         {"sll", CW_LITMUS_SHIFT_LEFT},
+                                         {"srl", CW_LITMUS_SHIFT_RIGHT},
+                                         {"sra", CW_LITMUS_SHIFT_SIGNED},
                                          {NULL, 0}};
 
 static bool decode_arithmetic(litmus_parser *parser) {
@@ -164,7 +164,7 @@ static bool decode_arithmetic(litmus_parser *parser) {
         return litmus_unsupported(parser);
     }
     bool immediate = operation->value & IMMEDIATE || litmus_strip(&rest, "i");
-    litmus_instr instr = {
+    cw_litmus_instr instr = {
         .alu = operation->value % IMMEDIATE, .size = litmus_strip(&rest, "w") ? 4 : 8, .width = 8};
     if (*rest) {
         return litmus_unsupported(parser);
@@ -182,7 +182,7 @@ static const litmus_word moves[] = {
     {"mv", COPY}, {"sext.w", SIGN_EXTEND}, {"li", NUMBER}, {"lui", UPPER}, {NULL, 0}};
 
 static bool decode_move(litmus_parser *parser, unsigned how) {
-    litmus_instr instr = {.size = how == SIGN_EXTEND || how == UPPER ? 4 : 8, .width = 8};
+    cw_litmus_instr instr = {.size = how == SIGN_EXTEND || how == UPPER ? 4 : 8, .width = 8};
     if (!litmus_count(parser, 2, 2) || !read_register(parser, 0, &instr.result) ||
         !(how >= NUMBER ? read_number(parser, parser->words[1], &instr.b.constant)
                         : read_register(parser, 1, &instr.b.reg))) {
@@ -194,7 +194,7 @@ static bool decode_move(litmus_parser *parser, unsigned how) {
 
 static bool decode(litmus_parser *parser) {
     const char *name = parser->mnemonic;
-    litmus_instr instr = {0};
+    cw_litmus_instr instr = {0};
     if (is_access(name, &instr)) {
         return decode_access(parser, instr);
     }
@@ -209,7 +209,7 @@ static bool decode(litmus_parser *parser) {
         return decode_move(parser, move->value);
     }
     if (strcmp(name, "j") == 0) {
-        return decode_branch(parser, LITMUS_EQUAL, 0);
+        return decode_branch(parser, CW_LITMUS_EQUAL, 0);
     }
     const litmus_word *branch = litmus_strip_any(&name, branches);
     if (branch && (!*name || strcmp(name, "z") == 0)) {

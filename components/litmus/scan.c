@@ -81,8 +81,8 @@ int litmus_numbered(const char *name, char prefix, int last) {
     return *name || number > last ? -1 : number;
 }
 
-litmus_place *litmus_variable(litmus_parser *parser, const char *name) {
-    litmus_test *test = parser->test;
+cw_litmus_place *litmus_variable(litmus_parser *parser, const char *name) {
+    cw_litmus_test *test = parser->test;
     size_t length = strlen(name);
     if (!(isalpha((unsigned char)*name) || *name == '_') || litmus_name_length(name) != length) {
         litmus_fail(parser, "'%s' is neither a 64-bit number nor the name of a variable", name);
@@ -94,22 +94,23 @@ litmus_place *litmus_variable(litmus_parser *parser, const char *name) {
             return test->variables[i];
         }
     }
-    if (test->variable_count == LITMUS_MAX_VARIABLES) {
-        litmus_fail(parser, "'%s' is past the limit of %d variables", name, LITMUS_MAX_VARIABLES);
+    if (test->variable_count == CW_LITMUS_MAX_VARIABLES) {
+        litmus_fail(parser, "'%s' is past the limit of %d variables", name,
+                    CW_LITMUS_MAX_VARIABLES);
         return NULL;
     }
-    litmus_place *variable = CW_NEW(parser->arena, litmus_place, 1);
-    *variable = (litmus_place){.name = cw_format(parser->arena, "[%s]", name),
-                               .thread = -1,
-                               .index = (unsigned)test->variable_count};
+    cw_litmus_place *variable = CW_NEW(parser->arena, cw_litmus_place, 1);
+    *variable = (cw_litmus_place){.name = cw_format(parser->arena, "[%s]", name),
+                                  .thread = -1,
+                                  .index = (unsigned)test->variable_count};
     return test->variables[test->variable_count++] = variable;
 }
 
-litmus_thread *litmus_thread_at(litmus_parser *parser, uint64_t index) {
-    if (index >= LITMUS_MAX_THREADS) {
-        litmus_fail(parser, "a test has at most %d threads, from P0 on", LITMUS_MAX_THREADS);
+cw_litmus_thread *litmus_thread_at(litmus_parser *parser, uint64_t index) {
+    if (index >= CW_LITMUS_MAX_THREADS) {
+        litmus_fail(parser, "a test has at most %d threads, from P0 on", CW_LITMUS_MAX_THREADS);
         return NULL;
     }
-    litmus_thread **thread = &parser->test->threads[index];
-    return *thread ? *thread : (*thread = CW_NEW(parser->arena, litmus_thread, 1));
+    cw_litmus_thread **thread = &parser->test->threads[index];
+    return *thread ? *thread : (*thread = CW_NEW(parser->arena, cw_litmus_thread, 1));
 }

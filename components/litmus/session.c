@@ -84,7 +84,7 @@ static bool is_complete(const litmus_outcome *outcome, const cw_ordering *orderi
 
 static bool compare_with_log(litmus_session *s, const litmus_outcome *outcome,
                              const litmus_answer *own, cw_error *error) {
-    const litmus_test *test = outcome->test;
+    const cw_litmus_test *test = outcome->test;
     const litmus_answer *last = cw_map_get(&s->log, test->name, strlen(test->name));
     if (!last) {
         s->unlogged++;
@@ -105,7 +105,7 @@ static bool compare_with_log(litmus_session *s, const litmus_outcome *outcome,
 }
 
 static bool compare(litmus_session *s, const litmus_outcome *outcome, cw_error *error) {
-    const litmus_test *test = outcome->test;
+    const cw_litmus_test *test = outcome->test;
     litmus_answer own = litmus_answer_of(outcome, outcome->arena);
     if (s->logged) {
         return compare_with_log(s, outcome, &own, error);
@@ -156,9 +156,7 @@ static void print_timed(const litmus_session *s, const litmus_outcome *seen,
 static bool run_timed(litmus_session *s, const litmus_outcome *allowed, cw_error *error) {
     const litmus_settings *settings = s->settings;
     litmus_outcome seen = {.test = allowed->test, .arena = allowed->arena};
-    if (!litmus_time(&s->rig,
-                     (litmus_job){&seen, settings->runs, settings->seed, settings->explain},
-                     error)) {
+    if (!litmus_time(&s->rig, &seen, settings->runs, settings->seed, settings->explain, error)) {
         return false;
     }
     size_t reached = 0;
@@ -182,7 +180,8 @@ static bool run_timed(litmus_session *s, const litmus_outcome *allowed, cw_error
                    "the pipeline shows a state that %s forbids", settings->rules);
 }
 
-static bool run_test(litmus_session *s, const litmus_test *test, cw_arena *arena, cw_error *error) {
+static bool run_test(litmus_session *s, const cw_litmus_test *test, cw_arena *arena,
+                     cw_error *error) {
     const litmus_settings *settings = s->settings;
     litmus_outcome allowed;
     if (!litmus_enumerate(&allowed, test, &s->ordering, settings->bounds, arena, error)) {
@@ -207,7 +206,7 @@ static bool run_test(litmus_session *s, const litmus_test *test, cw_arena *arena
 
 bool litmus_run(litmus_session *s, const char *path, cw_error *error) {
     cw_arena *arena = cw_arena_new();
-    const litmus_test *test = litmus_read(path, arena, error);
+    const cw_litmus_test *test = litmus_read(path, arena, error);
     bool good = test && run_test(s, test, arena, error);
     cw_arena_free(arena);
     return good;

@@ -25,14 +25,14 @@ static const litmus_word types[] = {{"char", 1},
                                     {"unsigned", UNSIGNED},
                                     {NULL, 0}};
 
-static litmus_place *read_register(litmus_parser *parser, const char *thread_name) {
+static cw_litmus_place *read_register(litmus_parser *parser, const char *thread_name) {
     uint64_t index = 0;
     if (!cw_parse_uint(thread_name + (toupper((unsigned char)*thread_name) == 'P'), &index)) {
         litmus_fail(parser, "'%s' is not a thread; write its number, as in 0:REGISTER",
                     thread_name);
         return NULL;
     }
-    litmus_thread *thread = litmus_thread_at(parser, index);
+    cw_litmus_thread *thread = litmus_thread_at(parser, index);
     const char *name = thread ? litmus_name(parser) : NULL;
     uint8_t reg = 0;
     if (!thread || !(name || litmus_expected(parser, "a register")) ||
@@ -40,19 +40,19 @@ static litmus_place *read_register(litmus_parser *parser, const char *thread_nam
         return NULL;
     }
     if (!thread->registers[reg]) {
-        thread->registers[reg] = CW_NEW(parser->arena, litmus_place, 1);
+        thread->registers[reg] = CW_NEW(parser->arena, cw_litmus_place, 1);
         name = parser->test->isa->register_name(parser->arena, reg);
         *thread->registers[reg] =
-            (litmus_place){.name = cw_format(parser->arena, "%u:%s", (unsigned)index, name),
-                           .thread = (int)index,
-                           .index = reg,
-                           .line = parser->line};
+            (cw_litmus_place){.name = cw_format(parser->arena, "%u:%s", (unsigned)index, name),
+                              .thread = (int)index,
+                              .index = reg,
+                              .line = parser->line};
     }
     return thread->registers[reg];
 }
 
 /* THREAD:REGISTER, VARIABLE or [VARIABLE]. */
-static litmus_place *read_place(litmus_parser *parser) {
+static cw_litmus_place *read_place(litmus_parser *parser) {
     bool bracket = litmus_accept(parser, "[");
     const char *name = litmus_name(parser);
     if (!name || (bracket && !litmus_accept(parser, "]"))) {
@@ -78,8 +78,8 @@ static bool read_value(litmus_parser *parser, uint64_t *value) {
     if (litmus_number(name, value)) {
         return true;
     }
-    const litmus_place *variable = litmus_variable(parser, name);
-    *value = variable ? litmus_address(variable->index) : 0;
+    const cw_litmus_place *variable = litmus_variable(parser, name);
+    *value = variable ? cw_litmus_address(variable->index) : 0;
     return variable;
 }
 
@@ -109,7 +109,7 @@ bool litmus_read_initial(litmus_parser *parser) {
             continue;
         }
         unsigned type = read_type(parser);
-        litmus_place *place = read_place(parser);
+        cw_litmus_place *place = read_place(parser);
         uint64_t value = 0;
         if (!place || (litmus_accept(parser, "=") && !read_value(parser, &value))) {
             return false;
@@ -134,26 +134,27 @@ bool litmus_read_initial(litmus_parser *parser) {
 
 /* ---- Propositions ---- */
 
-static litmus_prop *new_prop(litmus_parser *parser, litmus_logic logic, litmus_prop *first) {
-    litmus_prop *prop = CW_NEW(parser->arena, litmus_prop, 1);
+static cw_litmus_prop *new_prop(litmus_parser *parser, cw_litmus_logic logic,
+                                cw_litmus_prop *first) {
+    cw_litmus_prop *prop = CW_NEW(parser->arena, cw_litmus_prop, 1);
     prop->logic = logic;
     prop->first = first;
     return prop;
 }
 
-static void show(litmus_parser *parser, litmus_place *place) {
+static void show(litmus_parser *parser, cw_litmus_place *place) {
     if (!place->shown) {
         place->shown = true;
         *CW_PUSH(parser->arena, parser->test->shown) = place;
     }
 }
 
-static litmus_prop *read_comparison(litmus_parser *parser, bool shown) {
-    litmus_place *place = read_place(parser);
+static cw_litmus_prop *read_comparison(litmus_parser *parser, bool shown) {
+    cw_litmus_place *place = read_place(parser);
     if (!place) {
         return NULL;
     }
-    litmus_prop *prop = new_prop(parser, LITMUS_IS, NULL);
+    cw_litmus_prop *prop = new_prop(parser, CW_LITMUS_IS, NULL);
     bool unequal = litmus_accept(parser, "!=") || litmus_accept(parser, "<>");
     if (!(unequal || litmus_accept(parser, "==") || litmus_accept(parser, "=") ||
           litmus_expected(parser, "'='")) ||
@@ -165,47 +166,47 @@ static litmus_prop *read_comparison(litmus_parser *parser, bool shown) {
     if (shown) {
         show(parser, place);
     }
-    return unequal ? new_prop(parser, LITMUS_NOT, prop) : prop;
+    return unequal ? new_prop(parser, CW_LITMUS_NOT, prop) : prop;
 }
 
-static litmus_prop *read_joined(litmus_parser *parser, litmus_logic logic, bool shown,
-                                unsigned depth);
+static cw_litmus_prop *read_joined(litmus_parser *parser, cw_litmus_logic logic, bool shown,
+                                   unsigned depth);
 
-static litmus_prop *read_term(litmus_parser *parser, bool shown, unsigned depth) {
+static cw_litmus_prop *read_term(litmus_parser *parser, bool shown, unsigned depth) {
     if (depth > DEEPEST) {
         litmus_fail(parser, "the condition nests deeper than the limit of %d", DEEPEST);
         return NULL;
     }
     if (litmus_accept(parser, "~") || litmus_keyword(parser, "not")) {
-        litmus_prop *operand = read_term(parser, shown, depth + 1);
-        return operand ? new_prop(parser, LITMUS_NOT, operand) : NULL;
+        cw_litmus_prop *operand = read_term(parser, shown, depth + 1);
+        return operand ? new_prop(parser, CW_LITMUS_NOT, operand) : NULL;
     }
     if (litmus_accept(parser, "(")) {
-        litmus_prop *inner = read_joined(parser, LITMUS_ANY, shown, depth + 1);
+        cw_litmus_prop *inner = read_joined(parser, CW_LITMUS_ANY, shown, depth + 1);
         return inner && (litmus_accept(parser, ")") ||
                          litmus_expected(parser, "'/\\', '\\/' or ')'"))
                    ? inner
                    : NULL;
     }
     if (litmus_keyword(parser, "true")) {
-        return new_prop(parser, LITMUS_ALL, NULL);
+        return new_prop(parser, CW_LITMUS_ALL, NULL);
     }
-    return litmus_keyword(parser, "false") ? new_prop(parser, LITMUS_ANY, NULL)
+    return litmus_keyword(parser, "false") ? new_prop(parser, CW_LITMUS_ANY, NULL)
                                            : read_comparison(parser, shown);
 }
 
-static litmus_prop *read_joined(litmus_parser *parser, litmus_logic logic, bool shown,
-                                unsigned depth) {
-    litmus_prop *first = NULL;
-    litmus_prop **last = &first;
+static cw_litmus_prop *read_joined(litmus_parser *parser, cw_litmus_logic logic, bool shown,
+                                   unsigned depth) {
+    cw_litmus_prop *first = NULL;
+    cw_litmus_prop **last = &first;
     do {
-        *last = logic == LITMUS_ANY ? read_joined(parser, LITMUS_ALL, shown, depth)
-                                    : read_term(parser, shown, depth);
+        *last = logic == CW_LITMUS_ANY ? read_joined(parser, CW_LITMUS_ALL, shown, depth)
+                                       : read_term(parser, shown, depth);
         if (!*last) {
             return NULL;
         }
         last = &(*last)->next;
-    } while (litmus_accept(parser, logic == LITMUS_ANY ? "\\/" : "/\\"));
+    } while (litmus_accept(parser, logic == CW_LITMUS_ANY ? "\\/" : "/\\"));
     return first->next ? new_prop(parser, logic, first) : first;
 }
 
@@ -216,7 +217,7 @@ static bool read_locations(litmus_parser *parser) {
         return litmus_expected(parser, "'[' after locations");
     }
     while (!litmus_accept(parser, "]")) {
-        litmus_place *place = read_place(parser);
+        cw_litmus_place *place = read_place(parser);
         if (!place) {
             return false;
         }
@@ -228,8 +229,8 @@ static bool read_locations(litmus_parser *parser) {
 
 /* Registers by thread and number, then variables by name. */
 static int by_place(const void *first, const void *second) {
-    const litmus_place *a = *(const litmus_place *const *)first;
-    const litmus_place *b = *(const litmus_place *const *)second;
+    const cw_litmus_place *a = *(const cw_litmus_place *const *)first;
+    const cw_litmus_place *b = *(const cw_litmus_place *const *)second;
     if (a->thread != b->thread) {
         return (unsigned)a->thread < (unsigned)b->thread ? -1 : 1;
     }
@@ -252,30 +253,30 @@ bool litmus_at_ending(const litmus_parser *parser) {
 }
 
 static bool read_condition(litmus_parser *parser) {
-    litmus_test *test = parser->test;
+    cw_litmus_test *test = parser->test;
     bool negated = litmus_accept(parser, "~") || litmus_keyword(parser, "not");
     if (litmus_keyword(parser, "exists")) {
-        test->quantifier = negated ? LITMUS_NOT_EXISTS : LITMUS_EXISTS;
+        test->quantifier = negated ? CW_LITMUS_NOT_EXISTS : CW_LITMUS_EXISTS;
     } else if (!negated && litmus_keyword(parser, "forall")) {
-        test->quantifier = LITMUS_FORALL;
+        test->quantifier = CW_LITMUS_FORALL;
     } else if (!negated && !*parser->at && test->shown.count) {
-        test->quantifier = LITMUS_FORALL;
-        test->prop = new_prop(parser, LITMUS_ALL, NULL);
+        test->quantifier = CW_LITMUS_FORALL;
+        test->prop = new_prop(parser, CW_LITMUS_ALL, NULL);
         return true;
     } else {
         return litmus_expected(parser, "a condition: exists, ~exists or forall");
     }
-    test->prop = read_joined(parser, LITMUS_ANY, true, 0);
+    test->prop = read_joined(parser, CW_LITMUS_ANY, true, 0);
     return test->prop;
 }
 
 bool litmus_read_ending(litmus_parser *parser) {
-    litmus_test *test = parser->test;
+    cw_litmus_test *test = parser->test;
     if (litmus_keyword(parser, "locations") && !read_locations(parser)) {
         return false;
     }
     if (litmus_keyword(parser, "filter")) {
-        test->filter = read_joined(parser, LITMUS_ANY, false, 0);
+        test->filter = read_joined(parser, CW_LITMUS_ANY, false, 0);
         if (!test->filter) {
             return false;
         }

@@ -65,18 +65,64 @@ void litmus_rig_free(litmus_rig *rig) {
     }
 }
 
-bool litmus_time(litmus_rig *rig, litmus_job job, cw_error *error) {
-    size_t threads = job.outcome->test->thread_count;
+/* A variable ends with the write that has all its others behind it. */
+static void find_final_memory(litmus_final *final, const cw_litmus_test *test,
+                              const cw_litmus_report *const *reports, uint64_t run) {
+    size_t depths[CW_LITMUS_MAX_VARIABLES] = {0};
+    for (size_t i = 0; i < test->variable_count; i++) {
+        final->variables[i] = test->variables[i]->initial;
+    }
+    for (size_t t = 0; t < test->thread_count; t++) {
+        for (size_t i = 0; i < reports[t]->events.count; i++) {
+            const cw_litmus_event *event = &reports[t]->events.at[i];
+            size_t variable = cw_litmus_variable_at(test, event->address);
+            size_t depth = 0;
+            for (const cw_datum *write = event->write; write && cw_litmus_run_of(write) == run;
+                 write = write->old) {
+                depth++;
+            }
+            if (event->write && variable < test->variable_count && depth > depths[variable]) {
+                depths[variable] = depth;
+                final->variables[variable] = litmus_stored(test->variables[variable],
+                                                           event->instr->size, event->write->value);
+            }
+        }
+    }
+}
+
+typedef struct tally {
+    litmus_outcome *outcome;
+    bool explain;
+    litmus_final final;
+} tally;
+
+static void count_run(void *context, const cw_litmus_report *const *reports, uint64_t run,
+                      cw_cycle start) {
+    tally *self = context;
+    const cw_litmus_test *test = self->outcome->test;
+    for (size_t t = 0; t < test->thread_count; t++) {
+        memcpy(self->final.registers[t], reports[t]->registers, sizeof reports[t]->registers);
+    }
+    find_final_memory(&self->final, test, reports, run);
+    if (litmus_record(self->outcome, &self->final) && self->explain) {
+        litmus_keep_run(self->outcome, reports, start);
+    }
+}
+
+bool litmus_time(litmus_rig *rig, litmus_outcome *outcome, uint64_t runs, uint64_t seed,
+                 bool explain, cw_error *error) {
+    size_t threads = outcome->test->thread_count;
     bool good = litmus_rig_load(rig, threads, error);
-    uint64_t random = job.seed;
-    job.outcome->timed = true;
-    for (uint64_t left = job.runs; good && left; left -= job.runs) {
+    cw_litmus_job job = {outcome->test, .finished = count_run,
+                         .context = &(tally){outcome, explain}};
+    outcome->timed = true;
+    for (uint64_t left = runs; good && left; left -= job.runs) {
         job.runs = CW_MIN(left, RUNS_IN_A_MODEL);
-        job.seed = cw_random(&random);
+        job.seed = cw_random(&seed);
         cw_model *model = cw_model_new(rig->designs[threads], NULL, 0, &job, error);
         good = model && cw_model_run(model);
         cw_model_free(model);
     }
-    litmus_sort(job.outcome);
+    litmus_sort(outcome);
     return good;
 }

@@ -45,7 +45,7 @@ static const char *short_name(cw_arena *arena, unsigned reg) {
 /* ---- Operands ---- */
 
 typedef struct operand {
-    litmus_operand value; /* or the address */
+    cw_litmus_operand value; /* or the address */
     bool memory;
 } operand;
 
@@ -59,17 +59,17 @@ typedef struct form {
 static bool read_constant(litmus_parser *parser, const char *word, uint64_t *constant) {
     uint64_t value = 0;
     if (!litmus_number(word, &value)) {
-        const litmus_place *variable = litmus_variable(parser, word);
+        const cw_litmus_place *variable = litmus_variable(parser, word);
         if (!variable) {
             return false;
         }
-        value = litmus_address(variable->index);
+        value = cw_litmus_address(variable->index);
     }
     *constant += value;
     return true;
 }
 
-static bool read_address(litmus_parser *parser, char *word, litmus_operand *address) {
+static bool read_address(litmus_parser *parser, char *word, cw_litmus_operand *address) {
     char *open = strpbrk(word, "[(");
     char *close = strchr(open, *open == '[' ? ']' : ')');
     if (!close || close[1] || strpbrk(open, ",+*")) {
@@ -121,60 +121,65 @@ static bool read_form(litmus_parser *parser, size_t count, form *f) {
 
 /* ---- The steps that instructions are made of ---- */
 
-static litmus_operand in(uint8_t reg) { return (litmus_operand){.reg = reg}; }
+static cw_litmus_operand in(uint8_t reg) { return (cw_litmus_operand){.reg = reg}; }
 
 /* A write of one or two bytes keeps the rest of its register. */
-static bool emit_into(litmus_parser *parser, litmus_instr instr, uint8_t reg) {
-    bool partial = instr.size < 4 && reg < LITMUS_FLAGS;
-    instr.result = partial ? LITMUS_TEMP2 : reg;
-    litmus_alu merge = instr.size == 1 ? LITMUS_MERGE_BYTE : LITMUS_MERGE_HALF;
+static bool emit_into(litmus_parser *parser, cw_litmus_instr instr, uint8_t reg) {
+    bool partial = instr.size < 4 && reg < CW_LITMUS_FLAGS;
+    instr.result = partial ? CW_LITMUS_TEMP2 : reg;
+    cw_litmus_alu merge = instr.size == 1 ? CW_LITMUS_MERGE_BYTE : CW_LITMUS_MERGE_HALF;
     return litmus_emit(parser, instr) &&
            (!partial ||
-            litmus_emit(
-                parser,
-                (litmus_instr){.alu = merge, .a = in(reg), .b = in(LITMUS_TEMP2), .result = reg}));
+            litmus_emit(parser,
+                        (cw_litmus_instr){
+                            .alu = merge, .a = in(reg), .b = in(CW_LITMUS_TEMP2), .result = reg}));
 }
 
 static bool emit_fetch(litmus_parser *parser, const form *f, const operand *from, uint8_t reg) {
-    litmus_instr load = {.kind = LITMUS_LOAD, .a = from->value, .size = f->size};
-    litmus_instr move = {.alu = LITMUS_MOVE, .b = from->value, .size = f->size};
+    cw_litmus_instr load = {.kind = CW_LITMUS_LOAD, .a = from->value, .size = f->size};
+    cw_litmus_instr move = {.alu = CW_LITMUS_MOVE, .b = from->value, .size = f->size};
     return emit_into(parser, from->memory ? load : move, reg);
 }
 
 /* An operand's value, loaded first if it is in memory. */
-static litmus_operand value_of(litmus_parser *parser, const form *f, const operand *from) {
-    return from->memory && emit_fetch(parser, f, from, LITMUS_TEMP) ? in(LITMUS_TEMP) : from->value;
+static cw_litmus_operand value_of(litmus_parser *parser, const form *f, const operand *from) {
+    return from->memory && emit_fetch(parser, f, from, CW_LITMUS_TEMP) ? in(CW_LITMUS_TEMP)
+                                                                       : from->value;
 }
 
 static bool emit_put(litmus_parser *parser, const form *f, const operand *to,
-                     litmus_operand value) {
+                     cw_litmus_operand value) {
     if (!to->memory) {
         return emit_fetch(parser, f, &(operand){value, false}, to->value.reg);
     }
     return litmus_emit(
-        parser, (litmus_instr){.kind = LITMUS_STORE, .a = to->value, .c = value, .size = f->size});
+        parser,
+        (cw_litmus_instr){.kind = CW_LITMUS_STORE, .a = to->value, .c = value, .size = f->size});
 }
 
-/* Leaves the destination's old value in LITMUS_TEMP. */
-static bool emit_update(litmus_parser *parser, const form *f, litmus_alu alu, litmus_operand by) {
+/* Leaves the destination's old value in CW_LITMUS_TEMP. */
+static bool emit_update(litmus_parser *parser, const form *f, cw_litmus_alu alu,
+                        cw_litmus_operand by) {
     if (f->locked) {
-        return litmus_emit(parser, (litmus_instr){.kind = LITMUS_UPDATE,
-                                                  .alu = alu,
-                                                  .a = f->to.value,
-                                                  .c = by,
-                                                  .result = LITMUS_TEMP,
-                                                  .size = f->size,
-                                                  .tags = CW_TAG_ATOMIC});
+        return litmus_emit(parser, (cw_litmus_instr){.kind = CW_LITMUS_UPDATE,
+                                                     .alu = alu,
+                                                     .a = f->to.value,
+                                                     .c = by,
+                                                     .result = CW_LITMUS_TEMP,
+                                                     .size = f->size,
+                                                     .tags = CW_TAG_ATOMIC});
     }
-    litmus_instr compute = {.alu = alu, .a = in(LITMUS_TEMP), .b = by, .size = f->size};
-    return emit_fetch(parser, f, &f->to, LITMUS_TEMP) && emit_into(parser, compute, LITMUS_TEMP2) &&
-           emit_put(parser, f, &f->to, in(LITMUS_TEMP2));
+    cw_litmus_instr compute = {.alu = alu, .a = in(CW_LITMUS_TEMP), .b = by, .size = f->size};
+    return emit_fetch(parser, f, &f->to, CW_LITMUS_TEMP) &&
+           emit_into(parser, compute, CW_LITMUS_TEMP2) &&
+           emit_put(parser, f, &f->to, in(CW_LITMUS_TEMP2));
 }
 
-static bool emit_flags(litmus_parser *parser, litmus_instr operation) {
-    if (operation.alu == LITMUS_OR || operation.alu == LITMUS_XOR || operation.alu == LITMUS_MUL) {
-        emit_into(parser, operation, LITMUS_TEMP2);
-        operation.a = operation.b = in(LITMUS_TEMP2);
+static bool emit_flags(litmus_parser *parser, cw_litmus_instr operation) {
+    if (operation.alu == CW_LITMUS_OR || operation.alu == CW_LITMUS_XOR ||
+        operation.alu == CW_LITMUS_MUL) {
+        emit_into(parser, operation, CW_LITMUS_TEMP2);
+        operation.a = operation.b = in(CW_LITMUS_TEMP2);
     }
     return litmus_emit(parser, litmus_flags_of(operation));
 }
@@ -190,49 +195,51 @@ enum {
     SWAPS_IF_EQUAL = 2048
 };
 
-static const litmus_word operations[] = {{"mov", LITMUS_MOVE},
-                                         {"xchg", LITMUS_MOVE | EXCHANGES},
-                                         {"xadd", LITMUS_ADD | EXCHANGES},
+static const litmus_word operations[] = {{"mov", CW_LITMUS_MOVE},
+                                         {"xchg", CW_LITMUS_MOVE | EXCHANGES},
+                                         {"xadd", CW_LITMUS_ADD | EXCHANGES},
                                          {"cmpxchg", SWAPS_IF_EQUAL},
-                                         {"cmp", LITMUS_SUB | COMPARES},
-                                         {"test", LITMUS_AND | COMPARES},
-                                         {"add", LITMUS_ADD},
-                                         {"sub", LITMUS_SUB},
-                                         {"and", LITMUS_AND},
-                                         {"or", LITMUS_OR},
-                                         {"xor", LITMUS_XOR},
-                                         {"inc", LITMUS_ADD | BY_ONE},
-                                         {"dec", LITMUS_SUB | BY_ONE},
-                                         {"not", LITMUS_XOR | BY_MINUS_ONE | KEEPS_FLAGS},
-                                         {"neg", LITMUS_MUL | BY_MINUS_ONE},
+                                         {"cmp", CW_LITMUS_SUB | COMPARES},
+                                         {"test", CW_LITMUS_AND | COMPARES},
+                                         {"add", CW_LITMUS_ADD},
+                                         {"sub", CW_LITMUS_SUB},
+                                         {"and", CW_LITMUS_AND},
+                                         {"or", CW_LITMUS_OR},
+                                         {"xor", CW_LITMUS_XOR},
+                                         {"inc", CW_LITMUS_ADD | BY_ONE},
+                                         {"dec", CW_LITMUS_SUB | BY_ONE},
+                                         {"not", CW_LITMUS_XOR | BY_MINUS_ONE | KEEPS_FLAGS},
+                                         {"neg", CW_LITMUS_MUL | BY_MINUS_ONE},
                                          {NULL, 0}};
 
 static bool emit_compare_exchange(litmus_parser *parser, const form *f) {
-    litmus_instr swap = {.kind = LITMUS_COMPARE_SWAP,
-                         .a = f->to.value,
-                         .c = f->from.value,
-                         .d = in(RAX),
-                         .size = f->size,
-                         .tags = CW_TAG_ATOMIC};
-    litmus_instr compare = {.alu = LITMUS_SUB, .a = in(RAX), .b = in(LITMUS_TEMP), .size = f->size};
-    litmus_instr choose = compare;
-    choose.kind = LITMUS_SELECT;
-    choose.alu = LITMUS_EQUAL;
+    cw_litmus_instr swap = {.kind = CW_LITMUS_COMPARE_SWAP,
+                            .a = f->to.value,
+                            .c = f->from.value,
+                            .d = in(RAX),
+                            .size = f->size,
+                            .tags = CW_TAG_ATOMIC};
+    cw_litmus_instr compare = {
+        .alu = CW_LITMUS_SUB, .a = in(RAX), .b = in(CW_LITMUS_TEMP), .size = f->size};
+    cw_litmus_instr choose = compare;
+    choose.kind = CW_LITMUS_SELECT;
+    choose.alu = CW_LITMUS_EQUAL;
     choose.c = f->from.value;
-    choose.d = in(LITMUS_TEMP);
+    choose.d = in(CW_LITMUS_TEMP);
     if (f->locked) {
-        emit_into(parser, swap, LITMUS_TEMP);
+        emit_into(parser, swap, CW_LITMUS_TEMP);
     } else {
-        emit_fetch(parser, f, &f->to, LITMUS_TEMP);
-        emit_into(parser, choose, LITMUS_TEMP2);
-        emit_put(parser, f, &f->to, in(LITMUS_TEMP2));
+        emit_fetch(parser, f, &f->to, CW_LITMUS_TEMP);
+        emit_into(parser, choose, CW_LITMUS_TEMP2);
+        emit_put(parser, f, &f->to, in(CW_LITMUS_TEMP2));
     }
-    return emit_flags(parser, compare) && emit_put(parser, f, &(operand){in(RAX)}, in(LITMUS_TEMP));
+    return emit_flags(parser, compare) &&
+           emit_put(parser, f, &(operand){in(RAX)}, in(CW_LITMUS_TEMP));
 }
 
 static bool emit_operation(litmus_parser *parser, form *f, unsigned how) {
-    litmus_instr operation = {.alu = how % COMPARES, .a = in(LITMUS_TEMP), .size = f->size};
-    if (how == LITMUS_MOVE) {
+    cw_litmus_instr operation = {.alu = how % COMPARES, .a = in(CW_LITMUS_TEMP), .size = f->size};
+    if (how == CW_LITMUS_MOVE) {
         return f->to.memory ? emit_put(parser, f, &f->to, f->from.value)
                             : emit_fetch(parser, f, &f->from, f->to.value.reg);
     }
@@ -244,8 +251,9 @@ static bool emit_operation(litmus_parser *parser, form *f, unsigned how) {
     }
     operation.b = f->from.value;
     return emit_update(parser, f, operation.alu, operation.b) &&
-           (how & KEEPS_FLAGS || operation.alu == LITMUS_MOVE || emit_flags(parser, operation)) &&
-           (!(how & EXCHANGES) || emit_put(parser, f, &f->from, in(LITMUS_TEMP)));
+           (how & KEEPS_FLAGS || operation.alu == CW_LITMUS_MOVE ||
+            emit_flags(parser, operation)) &&
+           (!(how & EXCHANGES) || emit_put(parser, f, &f->from, in(CW_LITMUS_TEMP)));
 }
 
 static bool decode_operation(litmus_parser *parser, form f, unsigned how) {
@@ -253,10 +261,10 @@ static bool decode_operation(litmus_parser *parser, form f, unsigned how) {
     if (!read_form(parser, how & (BY_ONE | BY_MINUS_ONE) ? 1 : 2, &f)) {
         return false;
     }
-    if (how == (LITMUS_MOVE | EXCHANGES) && (f.to.memory || f.from.memory)) {
+    if (how == (CW_LITMUS_MOVE | EXCHANGES) && (f.to.memory || f.from.memory)) {
         f = f.to.memory ? (form){f.to, f.from, f.size, true} : (form){f.from, f.to, f.size, true};
     }
-    if (f.locked && (!f.to.memory || how == LITMUS_MOVE || how & COMPARES)) {
+    if (f.locked && (!f.to.memory || how == CW_LITMUS_MOVE || how & COMPARES)) {
         return litmus_fail(parser, "'%s' cannot be locked: it does not update memory",
                            parser->text);
     }
@@ -281,11 +289,11 @@ static bool decode(litmus_parser *parser) {
     const litmus_word *word = litmus_find(jumps, name);
     if (word) {
         return litmus_count(parser, 1, 1) &&
-               litmus_emit(parser, (litmus_instr){.kind = LITMUS_BRANCH,
-                                                  .alu = LITMUS_CONDITION,
-                                                  .a.reg = name[1] == 'm' ? 0 : LITMUS_FLAGS,
-                                                  .b.constant = word->value,
-                                                  .label = parser->words[0]});
+               litmus_emit(parser, (cw_litmus_instr){.kind = CW_LITMUS_BRANCH,
+                                                     .alu = CW_LITMUS_CONDITION,
+                                                     .a.reg = name[1] == 'm' ? 0 : CW_LITMUS_FLAGS,
+                                                     .b.constant = word->value,
+                                                     .label = parser->words[0]});
     }
     if (litmus_find(fences, name) || strcmp(name, "pause") == 0) {
         return litmus_count(parser, 0, 0) && (*name == 'p' || litmus_emit_fence(parser, name));

@@ -1,20 +1,19 @@
 /* Feeds a core with one thread of a litmus test, and gives its instructions their meaning. Nothing
  * is known beforehand: a branch is guessed at random and checked when it completes, arithmetic is
  * done at issue, and a load gets whatever the load/store unit finds. */
-#include "timed.h"
-
 #include <corewire/events.h>
+#include <corewire/litmus.h>
 #include <corewire/model.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* An instruction's inputs are its four operands and the reservation, renamed like a register. */
 enum { A, B, C, D, RESERVED, INPUTS };
-enum { RESERVATION = LITMUS_REGISTERS, LONGEST_RUN = 100000 };
+enum { RESERVATION = CW_LITMUS_REGISTERS, LONGEST_RUN = 100000 };
 
 /* An instruction in flight. */
 typedef struct flight {
-    litmus_event event;
+    cw_litmus_event event;
     struct thread *thread;
     uint64_t producers[INPUTS]; /* each one's `seq` plus 1, or 0 */
     uint64_t result;
@@ -26,13 +25,13 @@ typedef struct thread {
     unsigned delay, pause, spurious;
     cw_out out, flush, finished;
 
-    const litmus_test *test;
-    const litmus_thread *program;
+    const cw_litmus_test *test;
+    const cw_litmus_thread *program;
     const cw_desc **descs;
     uint64_t random;
-    uint64_t stamp;       /* the `operand` of its writes */
-    litmus_report report; /* its registers are the retired ones */
-    litmus_event reservation;
+    uint64_t stamp;          /* the `operand` of its writes */
+    cw_litmus_report report; /* its registers are the retired ones */
+    cw_litmus_event reservation;
 
     cw_timer timer;
     cw_cycle paused_until;
@@ -60,39 +59,39 @@ static cw_cycle random_delay(thread *self, unsigned most) {
 
 static uint64_t input(const flight *f, unsigned which) {
     const thread *self = f->thread;
-    const litmus_instr *instr = f->event.instr;
-    const litmus_operand *operand =
-        (const litmus_operand *[]){&instr->a, &instr->b, &instr->c, &instr->d}[which];
-    return litmus_operand_value(operand, f->producers[which] > self->retired
-                                             ? flight_of(self, f->producers[which] - 1)->result
-                                             : self->report.registers[operand->reg]);
+    const cw_litmus_instr *instr = f->event.instr;
+    const cw_litmus_operand *operand =
+        (const cw_litmus_operand *[]){&instr->a, &instr->b, &instr->c, &instr->d}[which];
+    return cw_litmus_operand_value(operand, f->producers[which] > self->retired
+                                                ? flight_of(self, f->producers[which] - 1)->result
+                                                : self->report.registers[operand->reg]);
 }
 
 static uint64_t apply(const flight *f) {
-    return litmus_compute(f->event.instr->alu, f->event.instr->size, input(f, A), input(f, B));
+    return cw_litmus_compute(f->event.instr->alu, f->event.instr->size, input(f, A), input(f, B));
 }
 
 static const cw_datum *of_this_run(const thread *self, const cw_datum *write) {
-    return write && litmus_run_of(write) == self->stamp / LITMUS_MAX_THREADS ? write : NULL;
+    return write && cw_litmus_run_of(write) == self->stamp / CW_LITMUS_MAX_THREADS ? write : NULL;
 }
 
 static void load(flight *f, const cw_datum *read) {
-    const litmus_test *test = f->thread->test;
-    size_t variable = litmus_variable_at(test, f->event.address);
+    const cw_litmus_test *test = f->thread->test;
+    size_t variable = cw_litmus_variable_at(test, f->event.address);
     f->event.read = of_this_run(f->thread, read);
     f->event.loaded = f->event.read                     ? read->value
                       : variable < test->variable_count ? test->variables[variable]->initial
                                                         : 0;
-    f->result = litmus_result(f->event.instr, f->event.loaded);
+    f->result = cw_litmus_result(f->event.instr, f->event.loaded);
 }
 
 /* Whether only this thread has written since the write that the load-reserved read. */
 static bool is_reserved(const flight *f, const cw_datum *newest) {
     const thread *self = f->thread;
-    const litmus_event *reserver = f->producers[RESERVED] > self->retired
-                                       ? &flight_of(self, f->producers[RESERVED] - 1)->event
-                                       : &self->reservation;
-    if (!reserver->instr || reserver->instr->kind != LITMUS_LOAD ||
+    const cw_litmus_event *reserver = f->producers[RESERVED] > self->retired
+                                          ? &flight_of(self, f->producers[RESERVED] - 1)->event
+                                          : &self->reservation;
+    if (!reserver->instr || reserver->instr->kind != CW_LITMUS_LOAD ||
         reserver->address != f->event.address) {
         return false;
     }
@@ -106,18 +105,18 @@ static bool is_reserved(const flight *f, const cw_datum *newest) {
  * only now is its data sure to be there. */
 static bool modify(cw_datum *write, const cw_datum *old) {
     flight *f = write->context;
-    const litmus_instr *instr = f->event.instr;
-    write->value = litmus_fit(input(f, C), instr->size, false);
-    if (instr->kind == LITMUS_CONDITIONAL) {
+    const cw_litmus_instr *instr = f->event.instr;
+    write->value = cw_litmus_fit(input(f, C), instr->size, false);
+    if (instr->kind == CW_LITMUS_CONDITIONAL) {
         f->result = !is_reserved(f, old) || one_in(f->thread, f->thread->spurious);
         return !f->result;
     }
     load(f, old);
-    if (instr->kind == LITMUS_COMPARE_SWAP) {
-        return litmus_compute(LITMUS_EQUAL, instr->size, f->event.loaded, input(f, D));
+    if (instr->kind == CW_LITMUS_COMPARE_SWAP) {
+        return cw_litmus_compute(CW_LITMUS_EQUAL, instr->size, f->event.loaded, input(f, D));
     }
-    write->value = litmus_compute(instr->alu, instr->size, f->event.loaded, write->value);
-    write->value = litmus_fit(write->value, instr->size, false);
+    write->value = cw_litmus_compute(instr->alu, instr->size, f->event.loaded, write->value);
+    write->value = cw_litmus_fit(write->value, instr->size, false);
     return true;
 }
 
@@ -128,10 +127,10 @@ static void on_evaluate(void *state, cw_msg msg) {
     asked->address = f->event.address = input(f, A) + input(f, B);
     asked->size = f->event.instr->size;
     if (asked->write) {
-        asked->write->value = litmus_fit(input(f, C), asked->size, false);
+        asked->write->value = cw_litmus_fit(input(f, C), asked->size, false);
         asked->write->operand = self->stamp;
         asked->write->context = f;
-        asked->write->modify = f->event.instr->kind == LITMUS_STORE ? NULL : modify;
+        asked->write->modify = f->event.instr->kind == CW_LITMUS_STORE ? NULL : modify;
         f->event.write = asked->write;
     }
 }
@@ -140,11 +139,11 @@ static void on_issued(void *state, cw_msg msg) {
     thread *self = state;
     CW_EACH_INSTR (instr, msg) {
         flight *f = flight_of(self, instr->seq);
-        f->event.at[LITMUS_ISSUED] = cw_now(&self->base);
-        if (f->event.instr->kind == LITMUS_SELECT) {
-            f->result = litmus_result(f->event.instr, input(f, apply(f) ? C : D));
-        } else if (f->event.instr->kind <= LITMUS_BRANCH) {
-            f->result = litmus_result(f->event.instr, apply(f));
+        f->event.at[CW_LITMUS_ISSUED] = cw_now(&self->base);
+        if (f->event.instr->kind == CW_LITMUS_SELECT) {
+            f->result = cw_litmus_result(f->event.instr, input(f, apply(f) ? C : D));
+        } else if (f->event.instr->kind <= CW_LITMUS_BRANCH) {
+            f->result = cw_litmus_result(f->event.instr, apply(f));
         }
     }
 }
@@ -152,7 +151,7 @@ static void on_issued(void *state, cw_msg msg) {
 static void on_performed(void *state, cw_msg msg) {
     thread *self = state;
     const cw_performed *performed = msg.data;
-    litmus_event *event = NULL;
+    cw_litmus_event *event = NULL;
     if (performed->seq >= self->retired) {
         event = &flight_of(self, performed->seq)->event;
     } else {
@@ -163,7 +162,7 @@ static void on_performed(void *state, cw_msg msg) {
         self->undrained--;
         cw_wake(&self->timer);
     }
-    event->at[LITMUS_PERFORMED] = cw_now(&self->base);
+    event->at[CW_LITMUS_PERFORMED] = cw_now(&self->base);
     event->forwarded = performed->forwarded;
     if (!performed->write) {
         load(flight_of(self, performed->seq), performed->read);
@@ -174,21 +173,21 @@ static void on_performed(void *state, cw_msg msg) {
 
 /* ---- Fetch and retirement ---- */
 
-static size_t successor(const thread *self, const litmus_instr *instr, bool taken) {
+static size_t successor(const thread *self, const cw_litmus_instr *instr, bool taken) {
     return taken ? instr->target : (size_t)(instr - self->program->code.at) + 1;
 }
 
-static void note_writes(thread *self, const litmus_instr *instr, uint64_t seq) {
+static void note_writes(thread *self, const cw_litmus_instr *instr, uint64_t seq) {
     if (instr->result) {
         self->writers[instr->result] = seq + 1;
     }
-    if (instr->tags & CW_TAG_ATOMIC && instr->kind <= LITMUS_CONDITIONAL) {
+    if (instr->tags & CW_TAG_ATOMIC && instr->kind <= CW_LITMUS_CONDITIONAL) {
         self->writers[RESERVATION] = seq + 1;
     }
 }
 
 static void fetch_one(thread *self) {
-    const litmus_instr *instr = &self->program->code.at[self->at];
+    const cw_litmus_instr *instr = &self->program->code.at[self->at];
     const uint64_t *writers = self->writers;
     flight *f = flight_of(self, self->next);
     *f = (flight){.event.instr = instr,
@@ -196,12 +195,12 @@ static void fetch_one(thread *self) {
                   .producers = {writers[instr->a.reg], writers[instr->b.reg], writers[instr->c.reg],
                                 writers[instr->d.reg], writers[RESERVATION]}};
     bool conditional = instr->a.reg || instr->b.reg;
-    bool taken = instr->kind == LITMUS_BRANCH && (conditional ? one_in(self, 2) : apply(f));
+    bool taken = instr->kind == CW_LITMUS_BRANCH && (conditional ? one_in(self, 2) : apply(f));
     note_writes(self, instr, self->next);
     cw_instr_begin(self->base.core, self->next++, self->descs[self->at], NULL);
     self->at = f->next = successor(self, instr, taken);
     self->room--;
-    if (instr->kind >= LITMUS_FENCE && self->pause && one_in(self, 4)) {
+    if (instr->kind >= CW_LITMUS_FENCE && self->pause && one_in(self, 4)) {
         self->paused_until = cw_now(&self->base) + random_delay(self, self->pause);
     }
 }
@@ -238,7 +237,7 @@ static void on_room(void *state, cw_msg msg) {
 static void on_dispatched(void *state, cw_msg msg) {
     thread *self = state;
     CW_EACH_INSTR (instr, msg) {
-        flight_of(self, instr->seq)->event.at[LITMUS_DISPATCHED] = cw_now(&self->base);
+        flight_of(self, instr->seq)->event.at[CW_LITMUS_DISPATCHED] = cw_now(&self->base);
     }
 }
 
@@ -246,9 +245,9 @@ static void on_completed(void *state, cw_msg msg) {
     thread *self = state;
     CW_EACH_INSTR (instr, msg) {
         flight *f = flight_of(self, instr->seq);
-        f->event.at[LITMUS_COMPLETED] = cw_now(&self->base);
+        f->event.at[CW_LITMUS_COMPLETED] = cw_now(&self->base);
         size_t next =
-            successor(self, f->event.instr, f->event.instr->kind == LITMUS_BRANCH && f->result);
+            successor(self, f->event.instr, f->event.instr->kind == CW_LITMUS_BRANCH && f->result);
         if (next != f->next) {
             f->next = next;
             cw_send(&self->flush, cw_msg_of(instr, 1));
@@ -257,7 +256,7 @@ static void on_completed(void *state, cw_msg msg) {
 }
 
 static void leave(thread *self, flight *f) {
-    f->event.at[LITMUS_LEFT] = cw_now(&self->base);
+    f->event.at[CW_LITMUS_LEFT] = cw_now(&self->base);
     *CW_PUSH(self->base.arena, self->report.events) = f->event;
 }
 
@@ -266,12 +265,12 @@ static void on_retired(void *state, cw_msg msg) {
     bool was_full = self->next - self->retired >= self->base.core->window;
     CW_EACH_INSTR (instr, msg) {
         flight *f = flight_of(self, instr->seq);
-        const litmus_instr *meaning = f->event.instr;
+        const cw_litmus_instr *meaning = f->event.instr;
         self->report.registers[meaning->result] = meaning->result ? f->result : 0;
-        if (meaning->tags & CW_TAG_ATOMIC && meaning->kind <= LITMUS_CONDITIONAL) {
+        if (meaning->tags & CW_TAG_ATOMIC && meaning->kind <= CW_LITMUS_CONDITIONAL) {
             self->reservation = f->event;
         }
-        self->undrained += meaning->kind == LITMUS_STORE && !f->event.at[LITMUS_PERFORMED];
+        self->undrained += meaning->kind == CW_LITMUS_STORE && !f->event.at[CW_LITMUS_PERFORMED];
         leave(self, f);
     }
     self->retired += msg.value;
@@ -294,7 +293,7 @@ static void on_flushed(void *state, cw_msg msg) {
         flight *f = flight_of(self, seq);
         f->event.squashed = true;
         f->event.write = NULL;
-        if (f->event.at[LITMUS_DISPATCHED]) {
+        if (f->event.at[CW_LITMUS_DISPATCHED]) {
             leave(self, f);
         }
     }
@@ -317,10 +316,10 @@ static void on_go(void *state, cw_msg msg) {
         cw_core_done(self->base.core);
         return;
     }
-    for (size_t reg = 0; reg < LITMUS_REGISTERS; reg++) {
-        self->report.registers[reg] = litmus_initial(self->program->registers[reg]);
+    for (size_t reg = 0; reg < CW_LITMUS_REGISTERS; reg++) {
+        self->report.registers[reg] = cw_litmus_initial(self->program->registers[reg]);
     }
-    self->stamp = msg.value * LITMUS_MAX_THREADS + self->report.thread;
+    self->stamp = msg.value * CW_LITMUS_MAX_THREADS + self->report.thread;
     self->report.events.count = self->at = 0;
     self->reservation.instr = NULL;
     self->running = true;
@@ -331,22 +330,77 @@ static void on_go(void *state, cw_msg msg) {
 
 /* ---- Setting up ---- */
 
+static const cw_isa *make_registers(cw_arena *arena) {
+    cw_register *registers = CW_NEW(arena, cw_register, CW_LITMUS_REGISTERS);
+    cw_reg *members = CW_NEW(arena, cw_reg, CW_LITMUS_REGISTERS);
+    for (size_t reg = 0; reg < CW_LITMUS_REGISTERS; reg++) {
+        registers[reg].name = cw_format(arena, "r%zu", reg);
+        members[reg] = (cw_reg)reg;
+    }
+    cw_register_class all = {"int", members + 1, CW_LITMUS_REGISTERS - 1};
+    cw_isa isa = {.name = "litmus",
+                  .registers = registers,
+                  .register_count = CW_LITMUS_REGISTERS,
+                  .classes = cw_copy(arena, &all, sizeof all),
+                  .class_count = 1,
+                  .generic = true};
+    return cw_copy(arena, &isa, sizeof isa);
+}
+
+/* An instruction as the pipeline sees it. */
+static cw_desc *describe(cw_core *core, const cw_litmus_test *test, const cw_litmus_instr *instr) {
+    static const struct {
+        const char *name;
+        unsigned tags;
+    } kinds[] = {[CW_LITMUS_COMPUTE] = {"int_alu", 0},
+                 [CW_LITMUS_SELECT] = {"int_alu", 0},
+                 [CW_LITMUS_BRANCH] = {"branch", 0},
+                 [CW_LITMUS_FENCE] = {"fence", 0},
+                 [CW_LITMUS_LOAD] = {"load", CW_TAG_R},
+                 [CW_LITMUS_STORE] = {"store", CW_TAG_W},
+                 [CW_LITMUS_CONDITIONAL] = {"atomic", CW_TAG_W},
+                 [CW_LITMUS_UPDATE] = {"atomic", CW_TAG_ACCESS},
+                 [CW_LITMUS_COMPARE_SWAP] = {"atomic", CW_TAG_ACCESS}};
+    const uint8_t inputs[] = {instr->a.reg, instr->b.reg, instr->c.reg, instr->d.reg};
+    bool access = instr->kind >= CW_LITMUS_LOAD;
+    cw_desc *desc = cw_desc_new(core, CW_COUNT(inputs), instr->result != 0, 0);
+    desc->read_count = 0;
+    for (size_t i = 0; i < CW_COUNT(inputs); i++) {
+        if (inputs[i]) {
+            desc->reads[desc->read_count++] =
+                (cw_read){.reg = inputs[i], .address = access && i < 2};
+        }
+    }
+    if (instr->result) {
+        desc->writes[0] = (cw_write){.reg = instr->result, .clears = true, .from_memory = access};
+    }
+    desc->kind = kinds[instr->kind].name;
+    desc->flags = cw_order_flags(kinds[instr->kind].tags | instr->tags);
+    if (instr->kind == CW_LITMUS_BRANCH) {
+        desc->branch = desc->read_count ? CW_CONDITIONAL : CW_JUMP;
+    }
+    desc->fence = instr->fence;
+    desc->text = instr->text;
+    desc->where = (cw_where){test->path, instr->line};
+    return desc;
+}
+
 static bool init(void *state) {
     thread *self = state;
-    const litmus_job *job = cw_model_context(self->base.model);
+    const cw_litmus_job *job = cw_model_context(self->base.model);
     const char *core = self->base.core->config->name;
     size_t index = strtoul(core + strcspn(core, "0123456789"), NULL, 10);
-    if (!job || index >= job->outcome->test->thread_count) {
+    if (!job || index >= job->test->thread_count) {
         return cw_refuse(&self->base, NULL,
                          "a litmus_thread needs a test; use corewire litmus --timed");
     }
-    self->test = job->outcome->test;
+    self->test = job->test;
     self->program = self->test->threads[index];
     self->report.thread = (unsigned)index;
     self->random = job->seed + (index << 48);
     cw_timer_init(&self->timer, &self->base, CW_FETCH, fetch);
     cw_core_drive(&self->base, false);
-    cw_core_set_isa(self->base.core, litmus_registers(self->base.arena));
+    cw_core_set_isa(self->base.core, make_registers(self->base.arena));
     return true;
 }
 
@@ -354,7 +408,7 @@ static void prepare(void *state) {
     thread *self = state;
     self->descs = CW_NEW(self->base.arena, const cw_desc *, self->program->code.count);
     for (size_t i = 0; i < self->program->code.count; i++) {
-        cw_desc *desc = litmus_describe(self->base.core, self->test, &self->program->code.at[i]);
+        cw_desc *desc = describe(self->base.core, self->test, &self->program->code.at[i]);
         self->descs[i] = desc;
         if (!cw_desc_finish(self->base.core, desc, self->base.error)) {
             cw_abandon(&self->base);
@@ -392,7 +446,7 @@ static const cw_port ports[] = {
     CW_IN(flushed, cw_flushed_msg, on_flushed, .flags = CW_LATCHED, .help = "rewinds"),
     CW_OUT(thread, out, cw_instr_msg, .help = "in program order"),
     CW_OUT(thread, flush, cw_flush_msg, .flags = CW_AT_ONCE, .help = "after a wrong guess"),
-    CW_OUT(thread, finished, litmus_report_msg, .help = "a run's registers and accesses"),
+    CW_OUT(thread, finished, cw_litmus_report_msg, .help = "a run's registers and accesses"),
 };
 
 CW_TYPE(litmus_thread, thread, .kind = "source", CW_PARAMS(params), CW_PORTS(ports), .init = init,
