@@ -3,7 +3,7 @@
  *     cc -shared -fPIC $(pkg-config --cflags corewire) periodic_rob.c -o periodic_rob.so
  *     corewire run jaguar dot.s --set rob.plugin=./periodic_rob.so --set rob.type=periodic_rob
  */
-#include <corewire/core.h>
+#include <corewire/events.h>
 
 typedef struct rob {
     cw_component base;
@@ -13,6 +13,7 @@ typedef struct rob {
     cw_pool pool;
     cw_timer timer;
     uint64_t head, tail;
+    uint64_t limit;      /* the first that the load/store unit may still have to replay */
     uint64_t *completed; /* by ring index: the tag of the instruction, once it has */
 } rob;
 
@@ -28,18 +29,28 @@ static void on_allocate(void *state, cw_msg msg) {
     cw_pool_take(&self->pool, msg.value);
 }
 
+static void wake_next_period(rob *self) {
+    cw_wake_at(&self->timer, (cw_now(&self->base) / self->period + 1) * self->period);
+}
+
+static void on_limit(void *state, cw_msg msg) {
+    rob *self = state;
+    self->limit = msg.value;
+    wake_next_period(self);
+}
+
 static void on_complete(void *state, cw_msg msg) {
     rob *self = state;
     CW_EACH_INSTR (instr, msg) {
         self->completed[instr->index] = instr->tag;
     }
-    cw_wake_at(&self->timer, (cw_now(&self->base) / self->period + 1) * self->period);
+    wake_next_period(self);
 }
 
 static void retire(void *state) {
     rob *self = state;
     uint64_t first = self->head;
-    for (; self->head < self->tail; self->head++) {
+    for (; self->head < CW_MIN(self->tail, self->limit); self->head++) {
         const cw_instr *instr = cw_instr_at(self->base.core, self->head);
         if (self->completed[instr->index] != instr->tag) {
             break;
@@ -61,6 +72,7 @@ static void on_flushed(void *state, cw_msg msg) {
 static bool init(void *state) {
     rob *self = state;
     self->pool = (cw_pool){.cause = CW_CAUSE_ROB, .size = self->size, .credits = &self->credits};
+    self->limit = UINT64_MAX;
     cw_timer_init(&self->timer, &self->base, CW_RETIRE, retire);
     return cw_pool_add(&self->base, &self->pool);
 }
@@ -78,12 +90,15 @@ static const cw_param params[] = {
 static const cw_port ports[] = {
     CW_IN(allocate, cw_instr_msg, on_allocate, .flags = CW_LATCHED, .help = "in program order"),
     CW_IN(complete, cw_instr_msg, on_complete, .flags = CW_LATCHED, .help = "in any order"),
+    CW_IN(limit, cw_count_msg, on_limit, .flags = CW_LATCHED | CW_OPTIONAL,
+          .help = "the first instruction that may not retire yet"),
     CW_IN(flushed, cw_flushed_msg, on_flushed, .help = "drops the squashed"),
     CW_OUT(rob, retired, cw_instr_msg, .help = "in program order"),
     CW_OUT(rob, credits, cw_credit_msg, .help = "free entries"),
 };
 
-CW_TYPE(periodic_rob, rob, .help = "retires in every period-th cycle", CW_PARAMS(params),
-        CW_PORTS(ports), .init = init, .learn = learn, .start = start);
+/* Some wires of the shipped cores find it by its kind. */
+CW_TYPE(periodic_rob, rob, .kind = "reorder_buffer", .help = "retires in every period-th cycle",
+        CW_PARAMS(params), CW_PORTS(ports), .init = init, .learn = learn, .start = start);
 
 CW_PLUGIN(&cw_type_periodic_rob);

@@ -180,7 +180,8 @@ def test_a_misbehaving_plug_in_ends_the_run(fault):
     source = (EXAMPLES / "plugins/periodic_rob.c").read_text()
     assert old in source
     write("rob.c", source.replace(old, new).replace("static void on_allocate", IGNORE))
-    call("cc", "-shared", "-fPIC", f"-I{TOP}/framework/include", "rob.c", "-o", "rob.so")
+    call("cc", "-shared", "-fPIC", f"-I{TOP}/framework/include", f"-I{TOP}/components/common/include",
+         "rob.c", "-o", "rob.so")
     write("c.ini", "[core]\ninclude = jaguar\nwatchdog = 10000\n[rob]\ntype = periodic_rob\nplugin = ./rob.so\n")
     done = corewire("run", "c.ini", LOOP, "--html", "out", status=1)
     assert all(word in done.stderr for word in words), done.stderr
