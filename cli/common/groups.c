@@ -60,8 +60,7 @@ bool cli_choose_input(cli_context *cli, cw_request *request, size_t at, bool req
 bool cli_needs_input(const cw_design *design) {
     for (const cw_part *part = design->parts.at; part < design->parts.at + design->parts.count;
          part++) {
-        if (part->type->kind && strcasecmp(part->type->kind, "source") == 0 &&
-            !design->cores.at[part->core].input) {
+        if (cw_is_kind(part->type, "source") && !design->cores.at[part->core].input) {
             return true;
         }
     }

@@ -77,10 +77,9 @@ bool estimate_overrides(const cw_design *design, cw_arena *arena, cw_overrides *
     const char *source = "source";
     for (const cw_part *part = design->parts.at; part < design->parts.at + design->parts.count;
          part++) {
-        const char *kind = part->type->kind ? part->type->kind : "";
         if (is_type(part, "source")) {
             source = part->name;
-        } else if (!part->type->policy && strcmp(kind, "predictor") != 0) {
+        } else if (!part->type->policy && !cw_is_kind(part->type, "predictor")) {
             *overrides =
                 cli_with_set(arena, *overrides, cw_format(arena, "%s.type=none", part->name));
         }
@@ -116,8 +115,7 @@ typedef struct search {
 
 static void visit(void *context, const cw_stat *stat) {
     search *wanted = context;
-    const char *kind = stat->owner->type->kind;
-    if (strcmp(stat->name, wanted->name) == 0 && !(kind && strcmp(kind, "predictor") == 0)) {
+    if (strcmp(stat->name, wanted->name) == 0 && !cw_is_kind(stat->owner->type, "predictor")) {
         wanted->count += stat->count;
     }
 }

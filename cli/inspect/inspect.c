@@ -13,10 +13,8 @@ const char *inspect_kind(const cw_type *type) { return type->kind ? type->kind :
 
 bool inspect_load_plugins(cli_context *cli, cw_words plugins) {
     for (size_t i = 0; i < plugins.count; i++) {
-        const char *path = plugins.at[i];
-        if (!cw_registry_load(cli->registry,
-                              strchr(path, '/') ? path : cw_format(cli->arena, "./%s", path),
-                              (cw_where){"--plugin", 0}, &cli->error)) {
+        if (!cw_registry_load(cli->registry, plugins.at[i], (cw_where){"--plugin", 0},
+                              &cli->error)) {
             return false;
         }
     }
@@ -49,7 +47,9 @@ static const char *allowed_values(const cw_param *param, cw_arena *arena) {
     case CW_PARAM_BOOL:
         return "yes|no";
     case CW_PARAM_REAL:
-        return "number";
+        return param->max
+                   ? cw_format(arena, "number, %" PRIu64 " to %" PRIu64, param->min, param->max)
+                   : "number";
     case CW_PARAM_PATH:
         return "path";
     case CW_PARAM_WORDS:

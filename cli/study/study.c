@@ -189,7 +189,7 @@ static bool keeps_reader(const study_point *point, const cw_design *design) {
             const cw_part *part = &design->parts.at[j];
             size_t length = strlen(part->name);
             found = strncmp(set, part->name, length) == 0 && set[length] == '.' &&
-                    !(part->type->kind && strcmp(part->type->kind, "input") == 0);
+                    !cw_is_kind(part->type, "input");
         }
         if (!found) {
             return false;

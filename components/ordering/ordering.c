@@ -3,7 +3,6 @@
 
 #include <corewire/model.h>
 
-#include <dlfcn.h>
 #include <string.h>
 #include <strings.h>
 
@@ -22,30 +21,21 @@ static bool sort_rules(cw_ordering *ordering, cw_where where, cw_error *error) {
     return true;
 }
 
-static bool is_ordering(const cw_type *type) {
-    return type && type->kind && strcmp(type->kind, "ordering") == 0;
-}
+static bool is_ordering(const cw_type *type) { return type && cw_is_kind(type, "ordering"); }
 
 /* The first ordering that a shared object declares. */
 static const cw_type *load_plugin(cw_registry *registry, const char *path, cw_where where,
                                   cw_error *error) {
-    if (!cw_registry_load(registry, path, where, error)) {
-        return NULL;
+    const cw_plugin *plugin = cw_registry_load(registry, path, where, error);
+    for (size_t i = 0; plugin && plugin->types[i]; i++) {
+        if (is_ordering(plugin->types[i])) {
+            return plugin->types[i];
+        }
     }
-    /* The registry keeps it loaded, so this only finds it again. */
-    void *handle = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
-    const cw_plugin *plugin = handle ? dlsym(handle, "corewire_plugin") : NULL;
-    const cw_type *found = NULL;
-    for (size_t i = 0; plugin && plugin->types[i] && !found; i++) {
-        found = is_ordering(plugin->types[i]) ? plugin->types[i] : NULL;
-    }
-    if (handle) {
-        dlclose(handle);
-    }
-    if (!found) {
+    if (plugin) {
         cw_fail(error, where, "'%s' declares no ordering; use CW_ORDERING_TYPE in it", path);
     }
-    return found;
+    return NULL;
 }
 
 static bool make_on_defaults(cw_ordering *ordering, const cw_type *type, cw_arena *arena,
@@ -64,9 +54,7 @@ bool cw_ordering_open(cw_ordering *ordering, cw_registry *registry, const char *
     const cw_type *type = cw_registry_find(registry, name);
     const char *suffix = strrchr(name, '.');
     if (suffix && strcmp(suffix, ".so") == 0) {
-        const char *path = cw_path_beside(arena, where.file, name);
-        path = strchr(path, '/') ? path : cw_format(arena, "./%s", path);
-        type = load_plugin(registry, path, where, error);
+        type = load_plugin(registry, cw_path_beside(arena, where.file, name), where, error);
         if (!type) {
             return false;
         }

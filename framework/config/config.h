@@ -1,6 +1,6 @@
 /* What the files of the loader share. A design is made in this order: layers.c reads a core's
- * files, sections.c merges them, design.c makes parts of the sections, wires.c joins the parts and
- * loops.c looks the result over. */
+ * files, sections.c merges them, effects.c looks for keys that do nothing, design.c makes parts of
+ * the sections, wires.c joins the parts and loops.c looks the result over. */
 #ifndef FRAMEWORK_CONFIG_CONFIG_H
 #define FRAMEWORK_CONFIG_CONFIG_H
 
@@ -21,11 +21,10 @@ enum {
     MAX_POLICY_DEPTH = 8,
 };
 
+enum { NEAR_MISS = 2 }; /* letters by which a slip differs from what was meant */
+
 static inline bool cw_same(const char *a, const char *b) { return strcasecmp(a, b) == 0; }
 static inline bool cw_is_set(cw_where where) { return strncmp(where.file, "--set ", 6) == 0; }
-static inline bool cw_is_kind(const cw_type *type, const char *kind) {
-    return type->kind && cw_same(type->kind, kind);
-}
 
 /* Maps whose keys are names, in any case. */
 static inline void **cw_name_put(cw_arena *arena, cw_map *map, const char *name) {
@@ -81,7 +80,6 @@ typedef enum section_role { COMPONENT, CORE, WIRES, TIMING, FORWARDED } section_
 /* registry.c */
 const cw_plugin *cw_registry_open(cw_registry *registry, const char *path, cw_where where,
                                   cw_error *error);
-bool cw_registry_ships(const cw_registry *registry, const char *path);
 /* As cw_registry_resolve, in several folders; the list ends with NULL. */
 char *cw_registry_search(const cw_registry *registry, cw_arena *arena, const char *const *folders,
                          const char *name, cw_where where, cw_error *error);
@@ -103,6 +101,12 @@ const cw_plugin *cw_entry_plugin(loader *load, const cw_key *key);
 static inline const char *cw_entry_type(const entry *section) {
     return section->type.value ? section->type.value : section->section.name;
 }
+
+/* design.c. Whether it has a component of that kind. */
+bool cw_scope_has(loader *load, const scope *within, const char *kind);
+
+/* effects.c */
+bool cw_effects_check(loader *load, const scope *within);
 
 /* types.c */
 const cw_type *cw_design_type(const cw_design *design, const char *name);

@@ -139,17 +139,17 @@ static bool add_scope(loader *load, scope *added) {
             return false;
         }
     }
-    return true;
+    return cw_effects_check(load, added);
 }
 
 /* ---- Views ---- */
 
-static bool has_source(loader *load, const scope *within) {
+bool cw_scope_has(loader *load, const scope *within, const char *kind) {
     for (size_t i = 0; i < within->entries.count; i++) {
         const entry *section = within->entries.at[i];
         const cw_type *type =
             is_component(section) ? cw_design_type(load->design, cw_entry_type(section)) : NULL;
-        if (type && (cw_same(type->name, "source") || cw_is_kind(type, "source"))) {
+        if (type && (cw_same(type->name, kind) || cw_is_kind(type, kind))) {
             return true;
         }
     }
@@ -178,7 +178,7 @@ static bool add_views(loader *load) {
     const cw_words *views = &load->overrides.views;
     bool any = false;
     for (size_t i = load->scopes.count; views->count && i-- > 0;) {
-        if (!has_source(load, load->scopes.at[i]) && (i > 0 || any)) {
+        if (!cw_scope_has(load, load->scopes.at[i], "source") && (i > 0 || any)) {
             continue;
         }
         any = true;

@@ -1,8 +1,6 @@
 /* The ports that one end of a wire names: SECTION.PORT, *.PORT or @TYPE_OR_KIND.PORT. */
 #include "config.h"
 
-enum { NEAR_MISS = 2 }; /* letters */
-
 typedef struct query {
     loader *load;
     const cw_key *key;

@@ -147,12 +147,13 @@ const cw_plugin *cw_registry_open(cw_registry *registry, const char *path, cw_wh
     return plugin;
 }
 
-bool cw_registry_load(cw_registry *registry, const char *plugin, cw_where where, cw_error *error) {
+const cw_plugin *cw_registry_load(cw_registry *registry, const char *plugin, cw_where where,
+                                  cw_error *error) {
     const cw_plugin *loaded = cw_registry_open(registry, plugin, where, error);
     for (size_t i = 0; loaded && loaded->types[i]; i++) {
         cw_registry_add(registry, loaded->types[i]);
     }
-    return loaded != NULL;
+    return loaded;
 }
 
 /* ---- Shipped files ---- */
@@ -162,7 +163,8 @@ char *cw_registry_path(const cw_registry *registry, cw_arena *arena, const char 
 }
 
 bool cw_registry_ships(const cw_registry *registry, const char *path) {
-    return strncmp(path, registry->home, strlen(registry->home)) == 0;
+    size_t length = strlen(registry->home);
+    return strncmp(path, registry->home, length) == 0 && path[length] == '/';
 }
 
 static bool is_file(const char *path) {
@@ -244,7 +246,7 @@ bool cw_import(const cw_registry *registry, const char *name, const char *triple
     const char *example = NULL;
     for (size_t i = 0; i < registry->types.count; i++) {
         const cw_type *type = registry->types.at[i];
-        if (!type->kind || !cw_same(type->kind, "importer")) {
+        if (!cw_is_kind(type, "importer")) {
             continue;
         }
         if (colon && strlen(type->name) == length && strncasecmp(type->name, name, length) == 0) {

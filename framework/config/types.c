@@ -66,21 +66,37 @@ bool cw_plugins_load(loader *load, const scope *from) {
     return true;
 }
 
+/* Offers the sections of the sub-models, and returns the one that has the nearest. */
+static const entry *offer_inner_sections(cw_nearest *nearest, const scope *within) {
+    const entry *owner = NULL;
+    for (size_t i = 0; i < within->entries.count; i++) {
+        const scope *inner = within->entries.at[i]->model;
+        const char *before = nearest->best;
+        for (size_t e = 0; inner && e < inner->entries.count; e++) {
+            cw_nearest_offer(nearest, inner->entries.at[e]->section.name);
+        }
+        owner = nearest->best != before ? within->entries.at[i] : owner;
+    }
+    return owner;
+}
+
 static void fail_unknown_section(loader *load, const scope *within, const entry *section) {
     static const char *const fixed[] = {"core", "wires", "units"};
     const char *name = section->section.name;
     cw_nearest nearest = {.wrong = name};
     for (size_t i = 0; i < within->entries.count; i++) {
         const entry *other = within->entries.at[i];
-        if (other->model && cw_name_get(load->arena, &other->model->by_name, name)) {
-            cw_fail(load->error, section->section.where,
-                    "unknown section '%s'; did you mean '%s.%s', or '*.%s' for every sub-model?",
-                    name, other->section.name, name, name);
-            return;
-        }
         if (other != section && !other->removed) {
             cw_nearest_offer(&nearest, other->section.name);
         }
+    }
+    cw_nearest inner = nearest;
+    const entry *owner = offer_inner_sections(&inner, within);
+    if (owner && inner.distance <= NEAR_MISS) {
+        cw_fail(load->error, section->section.where,
+                "unknown section '%s'; did you mean '%s.%s', or '*.%s' for every sub-model?", name,
+                owner->section.name, inner.best, inner.best);
+        return;
     }
     for (size_t i = 0; i < CW_COUNT(fixed); i++) {
         cw_nearest_offer(&nearest, fixed[i]);

@@ -246,6 +246,16 @@ static bool wire_taps(wiring *w, end at) {
            wire_tap(w, at);
 }
 
+/* The part of a sub-model that has this one's name, or NULL. */
+static const cw_part *inner_namesake(const wiring *w, const cw_part *part) {
+    for (size_t i = 0; !part->core && i < w->load->design->parts.count; i++) {
+        if (w->parts[i].core && cw_same(w->parts[i].section->name, part->name)) {
+            return &w->parts[i];
+        }
+    }
+    return NULL;
+}
+
 static bool check_wired(wiring *w, end at) {
     const port_state *state = state_of(w, at);
     const cw_part *part = &w->parts[at.part];
@@ -256,6 +266,13 @@ static bool check_wired(wiring *w, end at) {
     cw_fail(w->load->error, state->lost.file ? state->lost : part->section->where,
             "missing wire: the %s %s.%s (%s) has none; ", input ? "input" : "output", part->name,
             at.port->name, at.port->help ? at.port->help : at.port->type->name);
+    const cw_part *meant = state->lost.file ? NULL : inner_namesake(w, part);
+    if (meant) {
+        return cw_fail_more(w->load->error,
+                            "[%s] is a new component: did you mean '%s', or '*.%s' for every "
+                            "sub-model?",
+                            part->name, meant->name, part->name);
+    }
     return cw_fail_more(w->load->error,
                         input ? "add SECTION.PORT = %s.%s to [wires]"
                               : "add %s.%s = SECTION.PORT to [wires]",

@@ -58,6 +58,7 @@ struct cw_timing {
     cw_map names;               /* [op] patterns without a wildcard, in lower case, to a rule */
     rule *globs[UINT8_MAX + 1]; /* the others by first character, or at 0 if that is wild */
     bool has_ops;
+    CW_LIST(cw_op_pattern) patterns;
     cw_map kinds; /* a kind's name to its choice */
     const choice *load, *store;
 };

@@ -182,21 +182,25 @@ static bool read_section(reader *in, const cw_section *section, const char *name
             return false;
         }
     }
-    cw_words patterns = cw_split(in->arena, cw_lower(in->arena, names), ",");
+    cw_words patterns = cw_split(in->arena, names, ",");
     for (size_t i = 0; i < patterns.count; i++) {
         if (strpbrk(patterns.at[i], " \t")) {
             return cw_fail(in->error, section->where,
                            "'%s' has a space in it; separate the names with commas",
                            patterns.at[i]);
         }
-        rule *added = make_rule(in->arena, patterns.at[i]);
+        rule *added = make_rule(in->arena, cw_lower(in->arena, patterns.at[i]));
         added->siblings = patterns.count;
         added->section = section;
         added->settings = settings;
         if (of_kind) {
             *CW_PUSH(in->arena, in->kind_rules) = added;
-        } else {
-            file_op_rule(in, added);
+            continue;
+        }
+        file_op_rule(in, added);
+        if (!settings[KEY_OPERANDS].key) {
+            *CW_PUSH(in->arena, in->timing->patterns) =
+                (cw_op_pattern){patterns.at[i], section->where};
         }
     }
     return patterns.count ||
@@ -284,4 +288,9 @@ const cw_timing *cw_timing_read(const cw_ini *ini, cw_arena *arena, cw_error *er
         }
     }
     return good && settle_kinds(&in) ? in.timing : NULL;
+}
+
+const cw_op_pattern *cw_timing_patterns(const cw_timing *timing, size_t *count) {
+    *count = timing->patterns.count;
+    return timing->patterns.at;
 }

@@ -36,6 +36,29 @@ def test_a_mistake_has_its_place_and_cause(text, message):
     assert corewire("check", "c.ini", status=1).stderr.startswith(message)
 
 
+@pytest.mark.parametrize("core, setting, advice", [
+    ("quad", "lsu.rules=sc", "did you mean 'cpu0.lsu', or '*.lsu'"),
+    ("quad", "lsuu.rules=sc", "did you mean 'cpu0.lsu', or '*.lsu'"),
+    ("quad", "predictor.type=gshare", "did you mean 'cpu0.predictor', or '*.predictor'"),
+    ("quad", "kind int_mul.latency=9", "write '*.kind int_mul'"),
+    ("quad", "units.alu=1", "write '*.units'"),
+    ("quad", "core.watchdog=9", "write '*.core'"),
+    ("medium", "units.alus=1", "nothing uses the new unit 'alus'; did you mean 'alu'?"),
+])
+def test_a_setting_that_would_do_nothing_is_refused(core, setting, advice):
+    assert advice in corewire("check", core, "--set", setting, status=2).stderr
+    section, key = setting.split(".", 1)
+    write("c.ini", f"[core]\ninclude = {core}\n[{section}]\n{key}\n")
+    assert advice in corewire("check", "c.ini", status=1).stderr
+
+
+def test_the_advice_for_such_settings_works():
+    write("l.ops", LOOP)
+    assert run("quad", "l.ops", "--set", "*.kind int_mul.latency=99")["cycles"] > 50 * 99
+    corewire("check", "quad", "--set", "*.predictor.type=gshare", "--set", "*.core.watchdog=9")
+    corewire("check", "medium", "--set", "units.alus=1", "--set", "kind int_mul.uses=alus*2")
+
+
 def test_an_include_cycle_is_traced():
     write("a.ini", "[core]\ninclude = sub/b.ini\n")
     write("sub/b.ini", "\n[core]\ninclude = ../a.ini\n")
@@ -76,6 +99,13 @@ def test_a_plugin_lies_beside_its_file_and_hides_a_built_in_type(installed):
     for name in ("mine", "bimodal"):
         build_plugin(write("p.c", PLUGIN % (1, name, name, "CW_ABI_VERSION")), installed)
         assert run("sub/c.ini", "l.ops")["stats"]["predictor.mispredictions"] == 10
+
+
+def test_the_example_reorder_buffer_serves_a_core_that_replays_loads(installed):
+    plugin = build_plugin(TOP / "examples/plugins/periodic_rob.c", installed)
+    write("l.ops", "repeat 200\nint_div r1 <- r1\nstore [r1] <- r2 addr=64\nload r3 <- [r4] addr=64\nend\n")
+    result = run("big", "l.ops", f"--set=rob.plugin={plugin}", "--set=lsu.speculation=always", "--set=lsu.rules=sc")
+    assert result["instructions"] == 600 and result["stats"]["dispatch.flushes"] > 0
 
 
 def test_a_plugin_of_another_abi_is_refused(installed):

@@ -4,22 +4,31 @@
 
 #include <corewire/core.h>
 
+#include <strings.h>
+
 CW_BEGIN_DECLS
 
 /* ---- The registry: known types, and where shipped files lie ---- */
 
 typedef struct cw_registry cw_registry;
 
+static inline bool cw_is_kind(const cw_type *type, const char *kind) {
+    return type->kind && strcasecmp(type->kind, kind) == 0;
+}
+
 /* `types` ends with NULL. `home` is a folder with configs/ and modules/ in it; NULL finds the one
  * of the running program or library, built or installed. */
 cw_registry *cw_registry_new(const cw_type *const *types, const char *home);
 void cw_registry_free(cw_registry *registry); /* after its designs; accepts NULL */
 void cw_registry_add(cw_registry *registry, const cw_type *type);
-bool cw_registry_load(cw_registry *registry, const char *plugin, cw_where where, cw_error *error);
+/* Adds the types of a shared object, which hide any of the same name. NULL on failure. */
+const cw_plugin *cw_registry_load(cw_registry *registry, const char *plugin, cw_where where,
+                                  cw_error *error);
 const cw_type *const *cw_registry_types(const cw_registry *registry, size_t *count); /* by name */
 const cw_type *cw_registry_find(const cw_registry *registry, const char *name);      /* or NULL */
 /* The path of something shipped, such as "configs/isa/x86-64.ini" or "modules/llvm-x86.so". */
 char *cw_registry_path(const cw_registry *registry, cw_arena *arena, const char *relative);
+bool cw_registry_ships(const cw_registry *registry, const char *path);
 /* `name` as a path from the folder of `where.file` if there is such a file, or else the shipped
  * configs/FOLDER/NAME[.ini]. NULL, with the nearest shipped name in the error, if neither. */
 char *cw_registry_resolve(const cw_registry *registry, cw_arena *arena, const char *folder,
@@ -95,6 +104,14 @@ const cw_unit *cw_timing_units(const cw_timing *timing, size_t *count);
 bool cw_timing_apply(const cw_timing *timing, cw_desc *desc, cw_arena *arena, cw_error *error);
 /* The `operands` key of the [op] section that defines `mnemonic`, or NULL. */
 const cw_key *cw_timing_operands(const cw_timing *timing, const char *mnemonic);
+
+typedef struct cw_op_pattern {
+    const char *text; /* as written */
+    cw_where where;
+} cw_op_pattern;
+
+/* The patterns of the [op] sections, but for those that define instructions with `operands`. */
+const cw_op_pattern *cw_timing_patterns(const cw_timing *timing, size_t *count);
 
 CW_END_DECLS
 #endif
