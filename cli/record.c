@@ -66,8 +66,8 @@ static bool run(cli_context *cli) {
     bool good = design && cw_record_program(design, &s.request, s.output, &progress, &cli->error);
     cw_design_free(design);
     if (progress.written) {
-        fprintf(stderr, "%s: %" PRIu64 " instructions in %" PRIu64 " bytes, %.3f for each\n",
-                s.output, progress.instructions, progress.bytes,
+        fprintf(stderr, "recorded %" PRIu64 " instructions in %" PRIu64 " bytes, %.3f for each\n",
+                progress.instructions, progress.bytes,
                 (double)progress.bytes / (double)progress.instructions);
     } else if (progress.cancelled) {
         raise(progress.cancelled);

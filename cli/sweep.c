@@ -7,7 +7,6 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEFAULT_TASKS = 256 };
@@ -64,23 +63,17 @@ static bool add_windows(cli_context *cli, settings *s) {
     return !s->sweep.manifest || sweep_read_manifest(&s->sweep, &s->request);
 }
 
-static bool is_file(const char *path) {
-    struct stat status;
-    return strcmp(path, "-") != 0 && strncmp(path, "/dev/", 5) != 0 &&
-           (stat(path, &status) != 0 || S_ISREG(status.st_mode));
-}
-
 static bool check_options(cli_context *cli, settings *s) {
-    if (s->slurm && !is_file(s->output)) {
+    if (s->slurm && study_names_stream(s->output)) {
         return cli_misuse(cli, "--slurm needs -o FILE, in a folder that the nodes share");
     }
     if (s->sbatch.count && !s->slurm) {
         return cli_misuse(cli, "--sbatch needs --slurm");
     }
-    if (s->slurm && s->sweep.manifest && !is_file(s->sweep.manifest)) {
+    if (s->slurm && s->sweep.manifest && study_names_stream(s->sweep.manifest)) {
         return cli_misuse(cli, "with --slurm, the manifest must be a file that the nodes can read");
     }
-    if (s->slurm && s->sweep.points_file && !is_file(s->sweep.points_file)) {
+    if (s->slurm && s->sweep.points_file && study_names_stream(s->sweep.points_file)) {
         return cli_misuse(cli, "with --slurm, the points must be a file that the nodes can read");
     }
     s->json |= fnmatch("*.json", s->output, FNM_CASEFOLD) == 0 ||
@@ -143,7 +136,8 @@ static void remove_folder(const char *path) {
 static bool run_sweep(cli_context *cli, settings *s) {
     study *all = &s->sweep.study;
     all->workers = s->slurm ? 0 : s->jobs;
-    all->folder = is_file(s->output) ? cw_format(cli->arena, "%s.sweep", s->output) : NULL;
+    all->folder =
+        study_names_stream(s->output) ? NULL : cw_format(cli->arena, "%s.sweep", s->output);
     if (!study_open(all, "journal.jsonl")) {
         return false;
     }

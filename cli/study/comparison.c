@@ -19,7 +19,7 @@ static const cw_part *find_part(const cw_design *design, const char *name) {
     return NULL;
 }
 
-static bool is_view(const cw_part *part) { return strcmp(inspect_kind(part->type), "view") == 0; }
+static bool is_view(const cw_part *part) { return cw_is_kind(part->type, "view"); }
 
 static void add_section(json_t *keys, const char *name, const cw_section *section,
                         cw_arena *arena) {
@@ -188,6 +188,16 @@ json_t *comparison_of_stacks(const json_t *a, const json_t *b, cw_arena *arena) 
     return list;
 }
 
+/* Adding zero turns the -0 that a small loss rounds to into 0. */
+static double rounded(double value, int digits) {
+    return round(value * pow(10, digits)) / pow(10, digits) + 0.0;
+}
+
+static void print_row(const char *title, double a, double b, int digits, double whole, FILE *out) {
+    fprintf(out, "%-36s %14.*f %14.*f %+14.*f %+7.1f%%\n", title, digits, a, digits, b, digits,
+            rounded(b - a, digits), whole != 0 ? rounded(100 * (b - a) / whole, 1) : 0);
+}
+
 void comparison_print_cycles(const json_t *comparison, FILE *out) {
     static const struct {
         const char *title, *key;
@@ -197,9 +207,7 @@ void comparison_print_cycles(const json_t *comparison, FILE *out) {
     for (size_t i = 0; i < CW_COUNT(lines); i++) {
         double a = number(json_object_get(comparison, "a"), lines[i].key);
         double b = number(json_object_get(comparison, "b"), lines[i].key);
-        int digits = lines[i].digits;
-        fprintf(out, "%-36s %14.*f %14.*f %+14.*f %+7.1f%%\n", lines[i].title, digits, a, digits, b,
-                digits, b - a, a != 0 ? 100 * (b - a) / a : 0);
+        print_row(lines[i].title, a, b, lines[i].digits, a, out);
     }
     const json_t *stack = json_object_get(comparison, "cpi_stack");
     if (json_array_size(stack)) {
@@ -207,8 +215,9 @@ void comparison_print_cycles(const json_t *comparison, FILE *out) {
     }
     for (size_t i = 0; i < json_array_size(stack); i++) {
         const json_t *part = json_array_get(stack, i);
-        fprintf(out, "  %-34s %14.0f %14.0f %+14.0f %+7.1f%%\n", inspect_text(part, "name"),
-                number(part, "a"), number(part, "b"), number(part, "change"),
-                100 * number(part, "change") / number(json_object_get(comparison, "a"), "cycles"));
+        char title[128];
+        snprintf(title, sizeof title, "  %s", inspect_text(part, "name"));
+        print_row(title, number(part, "a"), number(part, "b"), 0,
+                  number(json_object_get(comparison, "a"), "cycles"), out);
     }
 }

@@ -3,6 +3,7 @@
 #include "cli/study/study.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,13 +136,15 @@ static const char *save_for_now(const study *self, const cw_request *request) {
     return save(self, request, path) ? path : NULL;
 }
 
-static bool is_fleeting(const cw_request *request) {
+bool study_names_stream(const char *path) {
     struct stat status;
-    if (!request->path) {
-        return request->program;
-    }
-    return strcmp(request->path, "-") == 0 || strncmp(request->path, "/dev/", 5) == 0 ||
-           (stat(request->path, &status) == 0 && S_ISFIFO(status.st_mode));
+    return strcmp(path, "-") == 0 ||
+           fnmatch("/@(dev/std*|dev/fd/*|proc/self/fd/*)", path, FNM_EXTMATCH) == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static bool is_fleeting(const cw_request *request) {
+    return request->path ? study_names_stream(request->path) : request->program != NULL;
 }
 
 bool study_keep_inputs(study *self) {

@@ -57,6 +57,8 @@ static inline size_t study_run_at(const study *self, size_t point, size_t window
 /* ---- inputs.c ---- */
 
 study_window *study_add_window(study *self, const cw_request *request);
+/* A pipe, a device or an open descriptor, as against a file that other processes can open. */
+bool study_names_stream(const char *path);
 /* Records a program and copies a pipe, so that every window can be read again and again. */
 bool study_keep_inputs(study *self);
 /* Opens each input, and gives every region of it a window. */

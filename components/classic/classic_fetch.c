@@ -167,17 +167,11 @@ static void *learn(void *state, cw_desc *desc) {
     return NULL;
 }
 
-static bool is_share(classic_fetch *self, const char *key, double value) {
-    return (value >= 0 && value <= 1) ||
-           cw_refuse(BASE(self), key, "%s is %g; give a share from 0 to 1", key, value);
-}
-
 static bool init(void *state) {
     classic_fetch *self = state;
     cw_timer_init(&self->turn, BASE(self), CW_FETCH, take_turn);
     cw_hold(BASE(self), 2 * (size_t)BUFFERED);
-    return is_share(self, "jumps_filled", self->jumps_filled) &&
-           is_share(self, "branches_filled", self->branches_filled);
+    return true;
 }
 
 static void start(void *self) { ask_for_more(self); }
@@ -197,10 +191,10 @@ static void explain(void *state, FILE *out) {
 static const cw_param params[] = {
     CW_UINT(classic_fetch, delay_slots, .max = 16,
             .help = "instructions after a branch that run whichever way it goes"),
-    CW_REAL(classic_fetch, jumps_filled, .text = "0.9",
+    CW_REAL(classic_fetch, jumps_filled, .text = "0.9", .max = 1,
             .help =
                 "the share of slots filled after jumps, calls and returns, if the input has none"),
-    CW_REAL(classic_fetch, branches_filled, .text = "0.5",
+    CW_REAL(classic_fetch, branches_filled, .text = "0.5", .max = 1,
             .help = "the same after conditional branches"),
 };
 

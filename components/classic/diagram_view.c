@@ -1,9 +1,9 @@
 /* The textbook diagram: a row for each instruction, and the stage that it is in at each cycle. */
 #include <corewire/classic.h>
+#include <corewire/json.h>
 #include <corewire/model.h>
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <string.h>
 
 enum { CELL = 5, WIDEST_TEXT = 36, MOST_STAGES = 64 };
@@ -258,17 +258,18 @@ static json_t *row_json(const diagram *self, const row *of, cw_cycle last) {
     json_t *stages = json_array();
     json_t *forwards = json_array();
     for (cw_cycle cycle = of->fetch; cycle < CW_MIN(last, end_of(self, of)); cycle++) {
-        json_array_append_new(stages, json_string(stage_at(self, of, cycle)));
+        json_array_append_new(stages, cw_json_text(stage_at(self, of, cycle)));
     }
     for (size_t i = 0; i < of->forwards.count; i++) {
         const forward *from = &of->forwards.at[i];
         json_array_append_new(
-            forwards, json_pack("{s:s, s:s, s:I}", "register",
-                                self->view.base.core->isa->registers[from->reg].name, "stage",
-                                stage_at(self, &self->rows.at[from->from], of->execute - 1), "row",
-                                (json_int_t)from->from + 1));
+            forwards,
+            json_pack("{so so sI}", "register",
+                      cw_json_text(self->view.base.core->isa->registers[from->reg].name), "stage",
+                      cw_json_text(stage_at(self, &self->rows.at[from->from], of->execute - 1)),
+                      "row", (json_int_t)from->from + 1));
     }
-    return json_pack("{s:s?, s:I, s:o, s:o}", "instruction", text_of(of), "cycle",
+    return json_pack("{so sI so so}", "instruction", cw_json_text(text_of(of)), "cycle",
                      (json_int_t)(of->fetch - self->rows.at[0].fetch) + 1, "stages", stages,
                      "forwards", forwards);
 }

@@ -1,9 +1,9 @@
 /* Charges each lost cycle to an instruction: RAW and structural stalls to the one that waited, and
  * control stalls to the branch before it. */
 #include <corewire/classic.h>
+#include <corewire/json.h>
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 
 enum { RAW, STRUCTURAL, CONTROL, CAUSES };
@@ -131,7 +131,7 @@ static json_t *json(void *state) {
     for (size_t i = 0; i < count; i++) {
         const uint64_t *lost = shown[i]->lost;
         json_array_append_new(
-            rows, json_pack("{s:s?, s:s, s:I, s:I, s:I, s:I}", "instruction", text_of(shown[i]),
+            rows, json_pack("{so ss sI sI sI sI}", "instruction", cw_json_text(text_of(shown[i])),
                             "pc", cw_format(self->view.base.arena, "%#" PRIx64, shown[i]->place.pc),
                             "executions", (json_int_t)shown[i]->executions, "raw",
                             (json_int_t)lost[RAW], "structural", (json_int_t)lost[STRUCTURAL],

@@ -1,8 +1,8 @@
 /* The space-time diagram of a generic pipeline: which item each stage works on in each tick. */
 #include <corewire/items.h>
+#include <corewire/json.h>
 #include <corewire/model.h>
 
-#include <jansson.h>
 #include <string.h>
 
 typedef struct row {
@@ -73,7 +73,7 @@ static json_t *json(void *state) {
         for (unsigned tick = 0; tick < shown_ticks(self); tick++) {
             json_array_append_new(items, json_integer((json_int_t)self->rows.at[i].items[tick]));
         }
-        json_object_set_new(stages, self->rows.at[i].stage->name, items);
+        cw_json_set(stages, self->rows.at[i].stage->name, items);
     }
     return stages;
 }

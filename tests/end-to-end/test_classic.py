@@ -1,5 +1,6 @@
 """The scoreboard, the five-stage and RISC pipelines, generic stages and interleaved memory."""
 import json
+from pathlib import Path
 
 import pytest
 from harness import EXAMPLES, call, corewire, needs, needs_llvm, run, write
@@ -337,3 +338,9 @@ def test_the_estimate_measures_its_rates_with_the_cores_predictor_and_caches():
     assert [found[key] for key in ("branch_rate", "misprediction_rate", "load_rate", "miss_rate")] == [0.25] * 4
     assert found["cpi"] == pytest.approx(1 / 2 + 10 / 16 + 100 / 16)
     assert estimate("little", listing)["miss_penalty"] > estimate("little", listing, "--iterations", 9)["miss_penalty"] > 0
+
+
+def test_text_that_is_not_utf8_keeps_its_row_in_json():
+    Path("test.ops").write_bytes(b"int_alu r1 <- r1 op=caf\xe9\nnop\n")
+    views = run("five-stage", "test.ops", "--view", "diagram,hazards")["views"]
+    assert len(views["diagram"]) == len(views["hazards"]) == 2

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from harness import corewire, run, write
@@ -30,6 +31,12 @@ def test_compare_blames_memory_for_a_slower_memory():
                     "--set", "l2.prefetcher=none", "--set-b", "dram.latency=500").stdout
     assert "dram.latency" in text
     assert text.split("CPI stack")[1].splitlines()[1].split()[0] == "dram"
+
+
+def test_a_change_that_rounds_to_nothing_has_no_minus_sign():
+    write("long.ops", "int_mul r2 <- r2\nrepeat 30000\nint_alu r1 <- r1, r2\nend\n")
+    text = corewire("compare", "core.ini", "core.ini", "long.ops", "--set-b", "kind int_mul.latency=11").stdout
+    assert re.search(r"^Cycles .* -1 +\+0\.0%$", text, re.M) and not re.search(r"-0(\.0+)?\b(?!\.)", text)
 
 
 def test_compare_of_equals():

@@ -2,6 +2,7 @@ import json
 import math
 import os
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -256,3 +257,10 @@ def test_mistakes_in_arguments(arguments, status, message):
 ])
 def test_mistakes_in_files(option, text, message):
     assert message in corewire("sweep", "core.ini", "loop.ops", option, write("t.csv", text), status=1).stderr
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="there is no /dev/shm")
+def test_files_in_shared_memory_are_ordinary_files():
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        listing = write(f"{folder}/a.ops", "nop\n")  # only its name says that it is a listing
+        assert [row["instructions"] for row in sweep(listing, "--vary", "rob.size=4,8")] == ["1", "1"]
