@@ -94,3 +94,8 @@ def test_every_link_leads_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
+
+
+def test_the_component_reference_is_what_the_tables_say():
+    assert (TOP / "docs/components.md").read_text() == corewire("describe", "--markdown").stdout, \
+        "run: corewire describe --markdown >docs/components.md"

@@ -46,14 +46,11 @@ def variation(core, pick):
 
 
 def shuffled_configs(pick):
-    """Copies the shipped cores and parts into this folder, where includes look first. [op] sections
-    override each other in order, so they keep theirs."""
+    """Copies the shipped cores and parts into this folder, where includes look first."""
     for source in sorted([*TOP.glob("configs/cores/*.ini"), *TOP.glob("configs/parts/*.ini")]):
         head, *sections = re.split(r"^(?=\[)", source.read_text() + "\n", flags=re.M)
-        ordered = [section for section in sections if section.startswith("[op ")]
-        free = [section for section in sections if section not in ordered]
-        pick.shuffle(free)
-        text = re.sub(r"\bparts/", "./", "".join([head, *free, *ordered]))
+        pick.shuffle(sections)
+        text = re.sub(r"\bparts/", "./", "".join([head, *sections]))
         write(f"shuffled/{source.name}", text)
 
 
