@@ -6,7 +6,17 @@
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+
+/* Jansson leaves out what it has no memory for, so a result would be cut short without a word. */
+static void *allocate_json(size_t size) {
+    void *memory = malloc(size);
+    if (!memory) {
+        cw_out_of_memory();
+    }
+    return memory;
+}
 
 void cli_begin(cli_context *cli, const char *name, int argc, char **argv) {
 #ifdef M_TRIM_THRESHOLD
@@ -15,6 +25,7 @@ void cli_begin(cli_context *cli, const char *name, int argc, char **argv) {
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     mallopt(M_MMAP_THRESHOLD, 4 << 20);
 #endif
+    json_set_alloc_funcs(allocate_json, free);
     *cli = (cli_context){.name = name, .argc = argc, .argv = argv, .arena = cw_arena_new()};
     cli->registry = cw_registry_new(cw_builtin_types, NULL);
 }

@@ -129,6 +129,9 @@ json_t *journal_get(const journal *self, digest key) {
     const entry *place = cw_map_get(&self->entries, &key, sizeof key);
     char *text = place ? malloc(place->size) : NULL;
     json_t *result = NULL;
+    if (place && !text) {
+        cw_out_of_memory();
+    }
     if (text && pread(fileno(self->file), text, place->size, place->offset) > 0) {
         result = json_loadb(text, place->size, 0, NULL);
     }

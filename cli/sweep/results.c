@@ -2,7 +2,6 @@
 #include "cli/sweep/sweep.h"
 #include "cli/table/csv.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A point may bring counters that no earlier one has, so lines wait for the header. */
@@ -115,12 +114,8 @@ static json_t *cells_json(const table *self) {
 }
 
 void sweep_write(const sweep *self, bool json, FILE *out, json_t *plot) {
-    char *lines = NULL;
-    size_t size = 0;
-    table sheet = {self->study.cli->arena, .lines = open_memstream(&lines, &size)};
-    if (!sheet.lines) {
-        abort();
-    }
+    cw_buffer lines;
+    table sheet = {self->study.cli->arena, .lines = cw_buffer_open(&lines)};
     const double *baselines = sweep_baselines(self);
     json_t *plotted = json_array();
     for (size_t point = 0; point < self->values.count; point++) {
@@ -139,13 +134,10 @@ void sweep_write(const sweep *self, bool json, FILE *out, json_t *plot) {
         }
         json_decref(rows);
     }
-    if (fclose(sheet.lines) != 0) {
-        abort();
-    }
+    const char *text = cw_buffer_close(&lines, sheet.arena);
     if (!json) {
-        write_csv(&sheet, lines, out);
+        write_csv(&sheet, text, out);
     }
-    free(lines);
     if (plot) {
         json_object_update_new(plot,
                                json_pack("{so so sO}", "keys", words_json(self->keys), "columns",

@@ -39,6 +39,9 @@ static bool feed(reader *self, const char *text) {
 
 static bool finish(reader *self, bool good) {
     good = good && csv_fini(&self->parser, on_cell, on_row, self) == 0;
+    if (csv_error(&self->parser) == CSV_ENOMEM) {
+        cw_out_of_memory();
+    }
     csv_free(&self->parser);
     return good;
 }
@@ -147,7 +150,7 @@ void table_write_text(const char *text, FILE *out) {
     char *cell = NULL;
     int size = asprintf(&cell, "%s%s", formula ? "'" : "", text);
     if (size < 0) {
-        abort();
+        cw_out_of_memory();
     }
     csv_fwrite(out, cell, (size_t)size);
     free(cell);

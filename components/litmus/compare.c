@@ -1,5 +1,4 @@
 #include "compare.h"
-#include "buffer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -52,13 +51,13 @@ void litmus_add_state(litmus_answer *answer, const char *line, cw_arena *arena) 
 litmus_answer litmus_answer_of(const litmus_outcome *outcome, cw_arena *arena) {
     litmus_answer answer = {.observation = litmus_observation(outcome),
                             .partial = outcome->incomplete};
-    litmus_buffer buffer;
-    FILE *out = litmus_buffer_open(&buffer);
+    cw_buffer buffer;
+    FILE *out = cw_buffer_open(&buffer);
     for (size_t i = 0; i < outcome->states.count; i++) {
         litmus_print_state(outcome->test, outcome->states.at[i], out);
         fputc('\n', out);
     }
-    for (char *rest = litmus_buffer_close(&buffer, arena); *rest;) {
+    for (char *rest = cw_buffer_close(&buffer, arena); *rest;) {
         litmus_add_state(&answer, strsep(&rest, "\n"), arena);
     }
     litmus_sort_words(&answer.states);
@@ -83,15 +82,15 @@ static size_t print_extra(const litmus_answer *answer, const litmus_answer *othe
 void litmus_compare(litmus_comparison *comparison, const cw_litmus_test *test,
                     const litmus_answer *first, const litmus_answer *second) {
     const char *word = second->observation ? second->observation : first->observation;
-    litmus_buffer buffer;
-    FILE *out = litmus_buffer_open(&buffer);
+    cw_buffer buffer;
+    FILE *out = cw_buffer_open(&buffer);
     fprintf(out, "%s (%s, %zu instructions): %s", test->name, test->path, test->length,
             first->observation);
     fprintf(out, second->observation ? ", against %s\n" : "\n", word);
     bool more = print_extra(first, second, comparison->names[0], out);
     bool fewer = print_extra(second, first, comparison->names[1], out);
     bool differs = more || fewer || strcmp(word, first->observation) != 0;
-    const char *text = litmus_buffer_close(&buffer, differs ? comparison->arena : NULL);
+    const char *text = cw_buffer_close(&buffer, differs ? comparison->arena : NULL);
     if (differs) {
         *CW_PUSH(comparison->arena, comparison->differences) =
             (litmus_difference){test->length, test->thread_count, text};

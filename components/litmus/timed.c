@@ -1,18 +1,17 @@
 /* Builds the machine for a litmus test out of configs/parts/litmus-*.ini, and runs it. */
 #include "timed.h"
-#include "buffer.h"
 
 #include <corewire/model.h>
-#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* A model keeps every write that is made in it, so a new one takes over now and then. */
 enum { RUNS_IN_A_MODEL = 10000 };
 
 static const char *machine_text(size_t threads, cw_arena *arena) {
-    litmus_buffer buffer;
-    FILE *out = litmus_buffer_open(&buffer);
+    cw_buffer buffer;
+    FILE *out = cw_buffer_open(&buffer);
     for (size_t i = 0; i < threads; i++) {
         fprintf(out, "[cpu%zu]\nmodel = parts/litmus-core.ini\n", i);
         fprintf(out, "[wires]\ncpu%zu.l1d.miss = llc.request\n", i);
@@ -26,21 +25,15 @@ static const char *machine_text(size_t threads, cw_arena *arena) {
             fprintf(out, " cpu%zu.%s%c", i, broadcasts[wire][1], i + 1 < threads ? ',' : '\n');
         }
     }
-    return litmus_buffer_close(&buffer, arena);
+    return cw_buffer_close(&buffer, arena);
 }
 
 static void add_set(cw_words *sets, const char *set, size_t threads, cw_arena *arena) {
-    static const char *const shared[] = {"llc.", "dram.", "referee."};
-    bool own = strncasecmp(set, "cpu", 3) == 0 && isdigit((unsigned char)set[3]);
-    bool once = own || !strchr(set, '.');
-    for (size_t i = 0; i < CW_COUNT(shared); i++) {
-        once |= strncasecmp(set, shared[i], strlen(shared[i])) == 0;
-    }
-    if (once && !(own && strtoul(set + 3, NULL, 10) >= threads)) {
-        *CW_PUSH(arena, *sets) = set;
-    }
-    for (size_t i = 0; !once && i < threads; i++) {
-        *CW_PUSH(arena, *sets) = cw_format(arena, "cpu%zu.%s", i, set);
+    bool own = fnmatch("cpu[0-9]*", set, FNM_CASEFOLD) == 0;
+    bool whole = own || !strchr(set, '.') ||
+                 fnmatch("@(llc|dram|referee|\\*).*", set, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+    if (!own || strtoul(set + strlen("cpu"), NULL, 10) < threads) {
+        *CW_PUSH(arena, *sets) = whole ? set : cw_format(arena, "*.%s", set);
     }
 }
 

@@ -1,8 +1,8 @@
 /* One timed run as an order of accesses, and as a timeline of the pipelines. */
-#include "buffer.h"
 #include "timed.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { WIDEST_CHART = 120 };
@@ -142,7 +142,7 @@ void litmus_keep_run(litmus_outcome *outcome, const cw_litmus_report *const *rep
     for (size_t i = 0; i < accesses.count; i++) {
         *CW_PUSH(arena, outcome->witness) = step_of(&accesses, i);
     }
-    litmus_buffer buffer;
-    print_timeline(&all, busy_cycles(&all, arena), start, litmus_buffer_open(&buffer));
-    outcome->timeline = litmus_buffer_close(&buffer, arena);
+    cw_buffer buffer;
+    print_timeline(&all, busy_cycles(&all, arena), start, cw_buffer_open(&buffer));
+    outcome->timeline = cw_buffer_close(&buffer, arena);
 }

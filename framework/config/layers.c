@@ -1,8 +1,6 @@
 /* A core's files and options as a stack of layers, each of which overrides those below. */
 #include "config.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,20 +52,11 @@ static bool parse_text(loader *load, cw_ini *ini, const char *name, const char *
 }
 
 static bool import(loader *load, cw_ini *ini, const frame *here, cw_where where) {
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&bytes, &size);
-    if (!memory) {
-        return cw_fail(load->error, where, "cannot import '%s': %s", here->name, strerror(errno));
-    }
+    cw_buffer buffer;
     bool good = cw_import(load->design->registry, here->name, here->triple, here->mattr, where,
-                          memory, load->error);
-    if (fclose(memory) != 0 && good) {
-        good = cw_fail(load->error, where, "cannot import '%s': %s", here->name, strerror(errno));
-    }
-    good = good && parse_text(load, ini, here->name, bytes);
-    free(bytes);
-    return good;
+                          cw_buffer_open(&buffer), load->error);
+    char *bytes = cw_buffer_close(&buffer, load->arena);
+    return good && parse_text(load, ini, here->name, bytes);
 }
 
 static void print_chain(cw_error *error, const frame *last) {

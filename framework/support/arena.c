@@ -21,10 +21,14 @@ struct cw_arena {
     size_t left;
 };
 
+void cw_out_of_memory(void) {
+    fputs("corewire: out of memory; use a smaller core or input, or allow it more\n", stderr);
+    _Exit(1);
+}
+
 static void *checked(void *memory) {
     if (!memory) {
-        fputs("corewire: out of memory; use a smaller core or input, or allow it more\n", stderr);
-        _Exit(1);
+        cw_out_of_memory();
     }
     return memory;
 }

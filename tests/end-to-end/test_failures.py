@@ -164,9 +164,9 @@ IGNORE = "static void ignore(void *state, cw_msg msg) {}\nstatic void on_allocat
 FAULTS = {
     "no credit": (RELEASE, "", ["deadlock", "rob"]),
     "no retirement": (WAKE, "", ["deadlock", "rob"]),
-    "past cycle": (WAKE, "cw_at(self->base.kernel, cw_now(&self->base) - 1, CW_RETIRE, ignore, self, msg);",
+    "past cycle": (WAKE, "cw_at(self->base.kernel, cw_now(&self->base) - 1, CW_RETIRE, ignore, self, (cw_msg){0});",
                    ["past"]),
-    "past phase": (WAKE, "cw_at(self->base.kernel, cw_now(&self->base), CW_RETIRE, ignore, self, msg);", ["past"]),
+    "past phase": (WAKE, "cw_at(self->base.kernel, cw_now(&self->base), CW_RETIRE, ignore, self, (cw_msg){0});", ["past"]),
     "past timer": (WAKE, "cw_wake_at(&self->timer, cw_now(&self->base) - 1);", ["past"]),
     "busy for ever": ("uint64_t first = self->head;",
                       "uint64_t first = 0; cw_wake_at(&self->timer, cw_now(&self->base) + 1); return;",

@@ -263,4 +263,5 @@ def test_mistakes_in_files(option, text, message):
 def test_files_in_shared_memory_are_ordinary_files():
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         listing = write(f"{folder}/a.ops", "nop\n")  # only its name says that it is a listing
-        assert [row["instructions"] for row in sweep(listing, "--vary", "rob.size=4,8")] == ["1", "1"]
+        rows = sweep(listing, "--vary", "kind nop.latency=1,2")
+    assert [row["instructions"] for row in rows] == ["1", "1"]

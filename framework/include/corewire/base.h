@@ -57,6 +57,8 @@ static inline uint64_t cw_random(uint64_t *state) {
 
 typedef struct cw_arena cw_arena;
 
+__attribute__((noreturn)) void cw_out_of_memory(void); /* says so, and exits with 1 */
+
 cw_arena *cw_arena_new(void);
 void cw_arena_free(cw_arena *arena); /* accepts NULL */
 void *cw_alloc(cw_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
@@ -162,6 +164,17 @@ size_t cw_text_count_lines(const cw_text *text); /* one more than the LFs still 
 
 /* `path` as seen from the folder of `file`. */
 char *cw_path_beside(cw_arena *arena, const char *file, const char *path);
+
+/* Text that is printed now and kept for later. It must not move while it is open. */
+typedef struct cw_buffer {
+    FILE *file;
+    char *text;
+    size_t size;
+} cw_buffer;
+
+FILE *cw_buffer_open(cw_buffer *buffer);
+/* The text, which `arena` then owns; without one it is thrown away. */
+char *cw_buffer_close(cw_buffer *buffer, cw_arena *arena);
 
 /* An output file that appears whole or not at all. */
 typedef struct cw_output {
