@@ -61,9 +61,11 @@ void cw_branch_train(cw_branch_unit *unit, cw_branch_event *branch, cw_verdict v
     branch->mispredicted = verdict >= CW_WRONG_DIRECTION;
     unit->count++;
     unit->conditional += branch->kind == CW_CONDITIONAL;
-    unit->mispredictions += branch->mispredicted;
-    unit->wrong_directions += verdict == CW_WRONG_DIRECTION;
-    unit->wrong_targets += verdict == CW_WRONG_TARGET;
-    unit->misfetches += verdict == CW_MISFETCHED;
+    if (CW_UNLIKELY(verdict != CW_PREDICTED)) {
+        unit->mispredictions += branch->mispredicted;
+        unit->wrong_directions += verdict == CW_WRONG_DIRECTION;
+        unit->wrong_targets += verdict == CW_WRONG_TARGET;
+        unit->misfetches += verdict == CW_MISFETCHED;
+    }
     cw_send(&unit->branches, cw_msg_of(branch, 0));
 }

@@ -8,27 +8,35 @@ static void *note_of(const cw_predictor *p, const cw_branch_event *branch) {
     return p->notes + branch->slot * p->hooks.note_size;
 }
 
+static inline void speculate(cw_predictor *p, const cw_branch_event *branch, void *note) {
+    if (p->hooks.speculate) {
+        p->hooks.speculate(p, branch, note);
+    }
+}
+
+__attribute__((noinline)) static void ask(cw_predictor *p, const cw_branch_event *branch) {
+    void *note = note_of(p, branch);
+    cw_branch_event hidden = {branch->pc, 0, branch->slot, branch->kind, branch->size};
+    const cw_branch_event *shown = p->hooks.oracle ? branch : &hidden;
+    uint64_t answer = 0;
+    if (p->hooks.target) {
+        answer = p->hooks.target(p, shown, note);
+        p->wrong[branch->slot] = branch->taken & (answer != branch->target);
+    } else {
+        answer = p->hooks.predict(p, shown, note);
+        p->wrong[branch->slot] = answer != branch->taken;
+    }
+    cw_send(&p->answer, cw_msg_of(p, answer));
+    speculate(p, branch, note);
+}
+
 static void on_lookup(void *self, cw_msg msg) {
     cw_predictor *p = self;
     const cw_branch_event *branch = msg.data;
-    void *note = note_of(p, branch);
-    if (p->hooks.kinds & CW_KIND(branch->kind)) {
-        cw_branch_event hidden = {branch->pc, 0, branch->slot, branch->kind, branch->size};
-        const cw_branch_event *shown = p->hooks.oracle ? branch : &hidden;
-        uint64_t answer = 0;
-        if (p->hooks.target) {
-            answer = p->hooks.target(p, shown, note);
-            p->wrong[branch->slot] = branch->taken && answer != branch->target;
-        } else if (branch->kind == CW_CONDITIONAL) {
-            answer = p->hooks.predict(p, shown, note);
-            p->wrong[branch->slot] = answer != branch->taken;
-        }
-        if (p->hooks.target || branch->kind == CW_CONDITIONAL) {
-            cw_send(&p->answer, cw_msg_of(p, answer));
-        }
-    }
-    if (p->hooks.speculate) {
-        p->hooks.speculate(p, branch, note);
+    if (p->asked & CW_KIND(branch->kind)) {
+        ask(p, branch);
+    } else {
+        speculate(p, branch, note_of(p, branch));
     }
 }
 
@@ -45,7 +53,7 @@ static void on_train(void *self, cw_msg msg) {
     if (!(p->hooks.kinds & CW_KIND(branch->kind))) {
         return;
     }
-    if (p->hooks.target || branch->kind == CW_CONDITIONAL) {
+    if (p->asked & CW_KIND(branch->kind)) {
         p->predictions++;
         p->mispredictions += p->wrong[branch->slot];
     }
@@ -65,6 +73,7 @@ void cw_predictor_start(void *self) {
     }
     p->hooks.kinds |= p->hooks.predict ? CW_KIND(CW_CONDITIONAL) : 0;
     p->hooks.kinds = p->hooks.kinds ? p->hooks.kinds : CW_KIND(CW_CONDITIONAL);
+    p->asked = p->hooks.target ? p->hooks.kinds : CW_KIND(CW_CONDITIONAL);
     p->notes = cw_alloc(base->arena, base->core->ring_size, p->hooks.note_size);
     p->wrong = CW_NEW(base->arena, bool, base->core->ring_size);
     if (p->hooks.start) {

@@ -22,7 +22,8 @@ typedef struct decode {
 static size_t capacity(const decode *d) { return (size_t)d->width * d->stages; }
 static batch *batch_at(const decode *d, uint64_t n) { return &d->batches[n & d->batch_mask]; }
 
-static void wake_for_oldest(decode *d) {
+/* The timer stays set for as long as there are both room and instructions. */
+static inline void wake_for_oldest(decode *d) {
     if (d->space && d->first_batch < d->end_batch) {
         cw_cycle soonest = CW_MAX(d->next_turn, cw_soonest(d->base.kernel, d->timer.phase));
         cw_wake_at(&d->timer, CW_MAX(batch_at(d, d->first_batch)->done, soonest));
@@ -57,13 +58,17 @@ static void on_in(void *self, cw_msg msg) {
     decode *d = self;
     d->received += msg.value;
     *batch_at(d, d->end_batch++) = (batch){d->received, cw_now(self) + d->stages};
-    wake_for_oldest(d);
+    if (d->end_batch - d->first_batch == 1) {
+        wake_for_oldest(d);
+    }
 }
 
 static void on_space(void *self, cw_msg msg) {
     decode *d = self;
     d->space += msg.value;
-    wake_for_oldest(d);
+    if (d->space == msg.value) {
+        wake_for_oldest(d);
+    }
 }
 
 static void on_flushed(void *self, cw_msg msg) {

@@ -3,6 +3,7 @@
  * the end of a block, or at a taken branch.
  *
  * An input has no wrong path, so after a wrong prediction it idles until it is redirected. */
+#include <corewire/fifo.h>
 #include <corewire/front_end.h>
 #include <corewire/memory.h>
 
@@ -13,6 +14,7 @@
 typedef struct group {
     uint64_t end; /* the instruction after its last */
     bool arrived;
+    /* The rest is kept only for whoever listens on `delayed`. */
     cw_cycle asked, miss_cycles;
     cw_delay delay; /* none if its cause is CW_DELAY_CAUSES */
 } group;
@@ -29,9 +31,10 @@ typedef struct fetch {
     cw_out out, fetched, room, request, mispredicted, misfetched, delayed;
     cw_timer timer;
 
-    /* Instructions: delivered <= predicted <= received <= granted. */
-    uint64_t delivered, predicted, received, granted;
-    uint64_t space; /* in the next stage */
+    /* Instructions: retired <= delivered <= predicted <= received <= granted. */
+    uint64_t retired, delivered, predicted, received, granted;
+    uint64_t lookahead; /* how far the source runs ahead of prediction */
+    uint64_t space;     /* in the next stage */
     cw_cycle next_prediction, next_delivery;
     const cw_instr *awaited; /* the branch whose redirect it waits for */
     uint64_t awaited_seq;
@@ -40,8 +43,7 @@ typedef struct fetch {
 
     group *groups;
     uint64_t first_group, end_group, group_mask;
-    branch *branches; /* in flight */
-    uint64_t first_branch, end_branch;
+    CW_FIFO(branch) branches; /* in flight */
     /* A stack, so that the predictors use the same few notes again, which stay in cache. */
     uint32_t *slots;
 
@@ -51,12 +53,9 @@ typedef struct fetch {
 static cw_core *core_of(const fetch *f) { return f->client.base.core; }
 static cw_cycle now(const fetch *f) { return cw_now(&f->client.base); }
 static group *group_at(const fetch *f, uint64_t n) { return &f->groups[n & f->group_mask]; }
-static branch *branch_at(const fetch *f, uint64_t n) {
-    return &f->branches[n & core_of(f)->ring_mask];
+static branch *youngest_branch(const fetch *f) {
+    return CW_FIFO_AT(f->branches, f->branches.count - 1);
 }
-
-/* How far the source runs ahead of prediction. */
-static uint64_t lookahead(const fetch *f) { return CW_MAX(64, 4 * f->width); }
 
 /* ---- Prediction ---- */
 
@@ -68,8 +67,8 @@ static void interrupt(fetch *f, cw_delay_cause cause) {
 /* Whether the branch ends its group. */
 static bool predict_branch(fetch *f, const cw_instr *instr) {
     cw_branch_unit *unit = &f->client.unit;
-    uint32_t slot = f->slots[f->end_branch - f->first_branch];
-    branch *next = branch_at(f, f->end_branch++);
+    uint32_t slot = f->slots[f->branches.count];
+    branch *next = CW_FIFO_PUSH(f->client.base.arena, f->branches);
     next->seq = instr->seq;
     next->verdict = cw_branch_predict(unit, instr->record, slot, &next->event);
     if (CW_UNLIKELY(next->verdict != CW_PREDICTED)) {
@@ -108,27 +107,30 @@ static void predict_group(fetch *f) {
     cw_instr *const *next = &core->ring[f->predicted & core->ring_mask];
     const cw_record *first = next[0]->record;
     group *added = group_at(f, f->end_group);
-    added->delay = f->delay;
-    added->asked = now(f);
-    added->miss_cycles = 0;
+    if (CW_UNLIKELY(cw_wired(&f->delayed))) {
+        added->delay = f->delay;
+        added->asked = now(f);
+        added->miss_cycles = 0;
+        f->delay.cause = CW_DELAY_CAUSES;
+    }
     added->arrived = !first || !ask_cache(f, first);
-    f->delay.cause = CW_DELAY_CAUSES;
     f->next_prediction = now(f) + 1;
 
-    uint64_t most = CW_MIN(f->width, f->received - f->predicted);
-    uint64_t start = first ? first->pc : 0;
-    uint64_t count = 0;
-    while (count < most) {
-        const cw_instr *instr = next[count];
-        if (instr->record && (instr->record->pc ^ start) >= f->block) {
+    cw_instr *const *end = next + CW_MIN(f->width, f->received - f->predicted);
+    cw_instr *const *at = next;
+    const uint64_t start = first ? first->pc : 0, block = f->block;
+    while (at != end) {
+        const cw_instr *instr = *at;
+        const cw_record *record = instr->record;
+        if (CW_LIKELY(record) && (record->pc ^ start) >= block) {
             break;
         }
-        count++;
-        if (instr->desc->branch && instr->record && predict_branch(f, instr)) {
+        at++;
+        if (instr->desc->branch && record && predict_branch(f, instr)) {
             break;
         }
     }
-    added->end = f->predicted += count;
+    added->end = f->predicted += (uint64_t)(at - next);
     f->end_group++;
     f->group_count++;
 }
@@ -159,7 +161,7 @@ static void report_delays(const fetch *f, group *oldest) {
 
 static void deliver_group(fetch *f) {
     group *oldest = group_at(f, f->first_group);
-    if (cw_wired(&f->delayed)) {
+    if (CW_UNLIKELY(cw_wired(&f->delayed))) {
         report_delays(f, oldest);
     }
     uint64_t count = CW_MIN(oldest->end - f->delivered, f->space);
@@ -175,8 +177,8 @@ static void deliver_group(fetch *f) {
 static void tick(void *self) {
     fetch *f = self;
     cw_cycle cycle = now(f);
-    uint64_t wanted = f->predicted + lookahead(f) - f->granted;
-    if (2 * wanted >= lookahead(f)) {
+    uint64_t wanted = f->predicted + f->lookahead - f->granted;
+    if (CW_UNLIKELY(2 * wanted >= f->lookahead)) {
         f->granted += wanted;
         cw_send(&f->room, cw_msg_of(core_of(f), wanted));
     }
@@ -206,7 +208,7 @@ static void on_in(void *self, cw_msg msg) {
 static void on_space(void *self, cw_msg msg) {
     fetch *f = self;
     f->space += msg.value;
-    if (can_deliver(f)) {
+    if (f->space == msg.value && can_deliver(f)) { /* or else the timer is set already */
         cw_wake(&f->timer);
     }
 }
@@ -219,7 +221,9 @@ static void on_response(void *self, cw_msg msg) {
     }
     group *waiting = group_at(f, access->token);
     waiting->arrived = true;
-    waiting->miss_cycles = access->depth ? now(f) - waiting->asked : 0;
+    if (CW_UNLIKELY(access->depth)) {
+        waiting->miss_cycles = now(f) - waiting->asked;
+    }
     if (can_deliver(f)) {
         cw_wake(&f->timer);
     }
@@ -236,22 +240,33 @@ static void on_redirect(void *self, cw_msg msg) {
     }
 }
 
+static bool must_train(const fetch *f) {
+    return f->branches.count && CW_FIFO_FRONT(f->branches)->seq < f->retired;
+}
+
+__attribute__((noinline)) static void train(fetch *f) {
+    do {
+        branch *oldest = CW_FIFO_FRONT(f->branches);
+        CW_FIFO_POP(f->branches);
+        f->slots[f->branches.count] = oldest->event.slot;
+        cw_branch_train(&f->client.unit, &oldest->event, oldest->verdict);
+    } while (must_train(f));
+}
+
 static void on_retired(void *self, cw_msg msg) {
     fetch *f = self;
-    uint64_t last = cw_msg_instr(msg, msg.value - 1)->seq;
-    while (f->first_branch < f->end_branch && branch_at(f, f->first_branch)->seq <= last) {
-        branch *oldest = branch_at(f, f->first_branch++);
-        f->slots[f->end_branch - f->first_branch] = oldest->event.slot;
-        cw_branch_train(&f->client.unit, &oldest->event, oldest->verdict);
+    f->retired += msg.value;
+    if (must_train(f)) {
+        train(f);
     }
 }
 
 static void on_flushed(void *self, cw_msg msg) {
     fetch *f = self;
     uint64_t first = ((const cw_flush *)msg.data)->first;
-    while (f->first_branch < f->end_branch && branch_at(f, f->end_branch - 1)->seq >= first) {
-        const branch *youngest = branch_at(f, --f->end_branch);
-        f->slots[f->end_branch - f->first_branch] = youngest->event.slot;
+    while (f->branches.count && youngest_branch(f)->seq >= first) {
+        const branch *youngest = youngest_branch(f);
+        f->slots[--f->branches.count] = youngest->event.slot;
         cw_send(&f->client.unit.squash, cw_msg_of(&youngest->event, 0));
     }
     if (!f->awaited || f->awaited_seq >= first) {
@@ -270,7 +285,8 @@ static void on_flushed(void *self, cw_msg msg) {
 static bool init(void *self) {
     fetch *f = self;
     unsigned bits = 0;
-    cw_hold(self, lookahead(f) + (size_t)f->queue * f->width);
+    f->lookahead = CW_MAX(64, 4 * f->width);
+    cw_hold(self, f->lookahead + (size_t)f->queue * f->width);
     return cw_index_bits(self, "block", f->block, &bits);
 }
 
@@ -279,7 +295,6 @@ static void start(void *self) {
     cw_arena *arena = f->client.base.arena;
     f->group_mask = cw_round_up(f->queue) - 1;
     f->groups = CW_NEW(arena, group, f->group_mask + 1);
-    f->branches = CW_NEW(arena, branch, core_of(f)->ring_size);
     f->slots = CW_NEW(arena, uint32_t, core_of(f)->ring_size);
     for (uint32_t i = 0; i < core_of(f)->ring_size; i++) {
         f->slots[i] = i;

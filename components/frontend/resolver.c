@@ -18,12 +18,16 @@ static void on_watch(void *self, cw_msg msg) {
 
 static void on_in(void *self, cw_msg msg) {
     resolver *r = self;
-    for (size_t i = 0; r->watched && i < msg.value; i++) {
-        const cw_instr *instr = cw_msg_instr(msg, i);
-        if (instr == r->watched && instr->tag == r->tag) {
+    const cw_instr *watched = r->watched;
+    if (!watched) {
+        return;
+    }
+    CW_EACH_INSTR (instr, msg) {
+        if (CW_UNLIKELY(instr == watched) && instr->tag == r->tag) {
             r->watched = NULL;
             r->redirects++;
             cw_send(&r->redirect, cw_just(r->base.core, instr));
+            return;
         }
     }
 }

@@ -14,22 +14,26 @@ typedef struct uop_queue {
     int64_t free;
 } uop_queue;
 
-static int64_t entries_of(cw_msg run) {
-    int64_t entries = 0;
-    CW_EACH_INSTR (instr, run) {
-        entries += CW_MAX(instr->desc->uops, 1);
+/* What instructions take beyond the one entry each that room is promised for. */
+static int64_t excess_of(const uop_queue *q, uint64_t first, uint64_t end) {
+    int64_t excess = 0;
+    for (uint64_t seq = first; seq < end; seq++) {
+        excess += CW_MAX(cw_instr_at(q->base.core, seq)->desc->uops, 1) - 1;
     }
-    return entries;
+    return excess;
 }
 
-static void drain(void *self) {
-    uop_queue *q = self;
-    cw_msg run = cw_run_of(q->base.core, q->sent, CW_MIN(q->received - q->sent, q->space));
-    if (run.value) {
-        q->sent += run.value;
-        q->space -= run.value;
-        q->free += entries_of(run);
-        cw_send(&q->out, run);
+/* Sends on what there is room for. Those from `fresh` on have only just come, and are weighed only
+ * if they stay. */
+static inline void pass_on(uop_queue *q, uint64_t fresh) {
+    uint64_t first = q->sent;
+    uint64_t count = CW_MIN(q->received - first, q->space);
+    q->sent += count;
+    q->space -= count;
+    q->free += (int64_t)count + excess_of(q, first, CW_MIN(q->sent, fresh)) -
+               excess_of(q, CW_MAX(q->sent, fresh), q->received);
+    if (count) {
+        cw_send(&q->out, cw_run_of(q->base.core, first, count));
     }
     if (q->free > 0) {
         cw_msg room = cw_msg_of(q->base.core, (uint64_t)q->free);
@@ -38,11 +42,12 @@ static void drain(void *self) {
     }
 }
 
+static void drain(void *self) { pass_on(self, ((uop_queue *)self)->received); }
+
 static void on_in(void *self, cw_msg msg) {
     uop_queue *q = self;
     q->received += msg.value;
-    q->free -= entries_of(msg) - (int64_t)msg.value;
-    drain(q);
+    pass_on(q, q->received - msg.value);
 }
 
 static void on_space(void *self, cw_msg msg) {

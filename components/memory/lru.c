@@ -1,26 +1,17 @@
 /* Replaces the line that was used longest ago. */
 #include <corewire/cache.h>
 
-typedef struct lru {
-    cw_component base;
-    uint64_t clock;
-} lru;
-
-static void stamp(void *state, const cw_set *set, unsigned way, const cw_access *access) {
-    (void)access;
-    lru *self = state;
-    set->marks[way] = ++self->clock;
-}
-
 static unsigned victim(void *state, const cw_set *set) {
     (void)state;
     unsigned oldest = 0;
+    uint64_t least = set->marks[0];
     for (unsigned way = 1; way < set->ways; way++) {
-        oldest = set->marks[way] < set->marks[oldest] ? way : oldest;
+        oldest = set->marks[way] < least ? way : oldest;
+        least = CW_MIN(set->marks[way], least);
     }
     return oldest;
 }
 
-static const cw_replacement_hooks hooks = {.hit = stamp, .fill = stamp, .victim = victim};
+static const cw_replacement_hooks hooks = {.victim = victim, .stamps = true};
 
-CW_REPLACEMENT_TYPE(lru, lru, &hooks, .help = "replaces the least recently used line");
+CW_REPLACEMENT_TYPE(lru, cw_component, &hooks, .help = "replaces the least recently used line");

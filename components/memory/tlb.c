@@ -18,13 +18,12 @@ typedef struct tlb {
 
     cw_tags tags;
     unsigned shift;
-    uint64_t last_hit; /* a page plus one; using it again tells the policy nothing */
     CW_LIST(walk) walks;
     cw_pending *spare;
     uint64_t accesses, misses, merges;
 } tlb;
 
-static void pass_on(tlb *self, const cw_access *access) {
+static inline void pass_on(tlb *self, const cw_access *access) {
     if (cw_wired(&self->forward)) {
         cw_send_access(&self->forward, access);
     } else {
@@ -57,14 +56,23 @@ static void miss(tlb *self, uint64_t page, const cw_access *access) {
     }
 }
 
-static void look_up(tlb *self, const cw_access *access) {
-    uint64_t page = access->address >> self->shift;
-    self->accesses++;
-    if (page + 1 == self->last_hit || cw_tags_find(&self->tags, page, access) != CW_ABSENT) {
-        self->last_hit = page + 1;
+__attribute__((noinline)) static void search(tlb *self, uint64_t page, const cw_access *access) {
+    if (cw_tags_find(&self->tags, page, access) != CW_ABSENT) {
         pass_on(self, access);
     } else {
         miss(self, page, access);
+    }
+}
+
+static inline void look_up(tlb *self, const cw_access *access) {
+    uint64_t page = access->address >> self->shift;
+    size_t slot = 0;
+    self->accesses++;
+    if (CW_LIKELY(cw_tags_guess(&self->tags, page, &slot))) {
+        cw_tags_stamp(&self->tags, slot);
+        pass_on(self, access);
+    } else {
+        search(self, page, access);
     }
 }
 
@@ -75,15 +83,19 @@ static void on_due(void *state, cw_msg msg) {
     cw_pending_free(&self->spare, request);
 }
 
+__attribute__((noinline)) static void look_up_later(tlb *self, const cw_access *access) {
+    cw_pending *request = cw_pending_new(&self->spare, self->base.arena, access);
+    cw_at(self->base.kernel, cw_now(&self->base) + self->latency, CW_RELEASE, on_due, self,
+          cw_msg_of(request, 0));
+}
+
 static void on_request(void *state, cw_msg msg) {
     tlb *self = state;
     if (CW_LIKELY(!self->latency)) {
         look_up(self, cw_access_of(msg));
-        return;
+    } else {
+        look_up_later(self, cw_access_of(msg));
     }
-    cw_pending *request = cw_pending_new(&self->spare, self->base.arena, cw_access_of(msg));
-    cw_at(self->base.kernel, cw_now(&self->base) + self->latency, CW_RELEASE, on_due, self,
-          cw_msg_of(request, 0));
 }
 
 static void on_translated(void *state, cw_msg msg) {
@@ -97,7 +109,6 @@ static void on_translated(void *state, cw_msg msg) {
     self->walks.at[self->walks.count] = (walk){0};
     uint64_t evicted = 0;
     cw_tags_insert(&self->tags, done.page, &done.waiting.first->access, &evicted);
-    self->last_hit = 0;
     for (cw_pending *request; (request = cw_pending_pop(&done.waiting));) {
         pass_on(self, &request->access);
         cw_pending_free(&self->spare, request);

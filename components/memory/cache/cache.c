@@ -4,10 +4,10 @@
 
 #include <corewire/model.h>
 #include <inttypes.h>
+#include <string.h>
 
 enum { MOST_LINES = 1 << 24 };
 
-static void on_due(void *state, cw_msg msg) { cache_look_up(state, msg.data); }
 static void on_snoop_due(void *state, cw_msg msg) { cache_snoop(state, msg.data); }
 
 static void on_notice_due(void *state, cw_msg msg) {
@@ -22,44 +22,59 @@ static void on_notice_due(void *state, cw_msg msg) {
 }
 
 /* The first cycle with a free port, which it takes. */
-static cw_cycle take_port(cache *self) {
+static inline cw_cycle take_port(cache *self) {
     cw_cycle now = cw_now(&self->base);
-    bool idle = self->port_cycle < now;
-    bool full = !idle && self->ports_taken == self->ports;
-    self->port_cycle = idle ? now : self->port_cycle + full;
-    self->ports_taken = idle || full ? 1 : self->ports_taken + 1;
-    self->port_waits += self->port_cycle - now;
-    return self->port_cycle;
+    cw_cycle cycle = CW_MAX(self->port_cycle, now);
+    unsigned taken = (self->ports_taken & -(unsigned)(self->port_cycle >= now)) + 1;
+    bool last = taken == self->ports;
+    self->port_cycle = cycle + last;
+    self->ports_taken = last ? 0 : taken;
+    self->port_waits += cycle - now;
+    return cycle;
 }
 
+static inline cw_pending *hold(cache *self, const cw_access *access, unsigned wire) {
+    cw_pending *request = cw_pending_new(&self->spare, self->base.arena, access);
+    request->wire = wire;
+    self->snoopers |= (uint64_t)access->snoops << wire;
+    self->watchers |= (uint64_t)access->watches << wire;
+    return request;
+}
+
+static inline void look_up_later(cache *self, cw_pending *request, bool store, cw_cycle jitter) {
+    cw_cycle due = take_port(self) + (store ? self->write_latency : self->latency) + jitter;
+    cw_at(self->base.kernel, due, CW_RELEASE, cache_on_due, self, cw_msg_of(request, 0));
+}
+
+__attribute__((noinline)) static void take_any_request(cache *self, const cw_access *access) {
+    size_t wire = cw_wire_back(&self->base, &self->response, access);
+    if (wire >= CACHE_MAX_REQUESTERS) {
+        return;
+    }
+    cw_pending *request = hold(self, access, (unsigned)wire);
+    request->access.address ^= self->spaces[wire];
+    if (access->op < CW_ACCESS_WRITE_BACK) {
+        look_up_later(self, request, access->op == CW_ACCESS_WRITE,
+                      self->jitter ? cw_random(&self->seed) % (self->jitter + 1) : 0);
+        return;
+    }
+    /* The others take effect at once and in order, so that no later request finds older data. */
+    cw_kernel *kernel = self->base.kernel;
+    take_port(self);
+    cw_at(kernel, cw_soonest(kernel, CW_RELEASE), CW_RELEASE, on_notice_due, self,
+          cw_msg_of(request, 0));
+}
+
+/* Nearly all requests are to a first level, from its only requester, and then call nothing. */
 static void on_request(void *state, cw_msg msg) {
     cache *self = state;
     const cw_access *access = cw_access_of(msg);
-    size_t wire = self->response.peers[0] == access->from
-                      ? 0
-                      : cw_wire_back(&self->base, &self->response, access);
-    if (CW_UNLIKELY(wire >= CACHE_MAX_REQUESTERS)) {
-        return;
+    unsigned op = access->op;
+    if (CW_LIKELY(access->from == self->usual && op < CW_ACCESS_WRITE_BACK && self->spare)) {
+        look_up_later(self, hold(self, access, 0), op == CW_ACCESS_WRITE, 0);
+    } else {
+        take_any_request(self, access);
     }
-    cw_pending *request = cw_pending_new(&self->spare, self->base.arena, access);
-    request->wire = (unsigned)wire;
-    request->access.address ^= self->spaces[wire];
-    self->snoopers |= (uint64_t)access->snoops << wire;
-    self->watchers |= (uint64_t)access->watches << wire;
-
-    cw_kernel *kernel = self->base.kernel;
-    cw_cycle due = take_port(self);
-    if (CW_UNLIKELY(access->op >= CW_ACCESS_WRITE_BACK)) {
-        /* These take effect at once and in order, so that no later request finds older data. */
-        cw_at(kernel, cw_soonest(kernel, CW_RELEASE), CW_RELEASE, on_notice_due, self,
-              cw_msg_of(request, 0));
-        return;
-    }
-    due += access->op == CW_ACCESS_WRITE ? self->write_latency : self->latency;
-    if (CW_UNLIKELY(self->jitter)) {
-        due += cw_random(&self->seed) % (self->jitter + 1);
-    }
-    cw_at(kernel, due, CW_RELEASE, on_due, self, cw_msg_of(request, 0));
 }
 
 static void on_fill(void *state, cw_msg msg) {
@@ -142,9 +157,21 @@ static void start(void *state) {
         return;
     }
     self->shared = cw_level_shared(&self->response);
+    self->usual = self->jitter ? NULL : self->response.peers[0];
     if (self->addresses == CACHE_APART) {
         set_apart(self);
     }
+}
+
+static void settle(void *state, cw_cycle cycle) {
+    (void)cycle;
+    cache *self = state;
+    for (size_t op = 0; op < CW_COUNT(self->demands); op++) {
+        self->accesses += self->demands[op];
+    }
+    self->load_accesses += self->demands[CW_ACCESS_READ];
+    self->store_accesses += self->demands[CW_ACCESS_WRITE] + self->demands[CW_ACCESS_OWN];
+    memset(self->demands, 0, sizeof self->demands);
 }
 
 static void explain(void *state, FILE *out) {
@@ -210,5 +237,5 @@ static const cw_counter counters[] = {
 };
 
 CW_TYPE(cache, cache, .kind = "cache", CW_PARAMS(params), CW_PORTS(ports), CW_COUNTERS(counters),
-        .init = init, .start = start, .explain = explain,
+        .init = init, .start = start, .settle = settle, .explain = explain,
         .help = "a non-blocking write-back cache; shared by cores, it keeps them coherent");

@@ -44,9 +44,10 @@ typedef struct cache {
     cw_tags tags;
     cache_line *lines;
     unsigned shift;
-    cw_cycle port_cycle; /* the last cycle in which ports are taken, and how many */
+    cw_cycle port_cycle; /* from which a port is free, and how many are taken in it */
     unsigned ports_taken;
     cw_pending *spare;
+    const cw_component *usual; /* the requester on wire 0; NULL with jitter */
 
     cache_mshr *misses_out;
     unsigned miss_count;
@@ -57,7 +58,8 @@ typedef struct cache {
     uint64_t *spaces;            /* by wire: what sets its addresses apart */
     cache_probe *probes, *spare_probes;
 
-    uint64_t accesses, misses, load_accesses, load_misses, store_accesses, store_misses;
+    uint64_t demands[CW_ACCESS_WRITE_BACK]; /* by op; `settle` adds them to the next three */
+    uint64_t accesses, load_accesses, store_accesses, misses, load_misses, store_misses;
     uint64_t merges, mshr_waits, port_waits, write_backs, prefetches, useful_prefetches;
     uint64_t upgrades, invalidations, downgrades, recalls;
 } cache;
@@ -89,6 +91,7 @@ static inline cache_probe *cache_probe_of(const cache *self, uint64_t key) {
 }
 
 /* lookup.c. Whoever is handed a cw_pending frees it or passes it on. */
+cw_handler cache_on_due; /* the first look-up of the request at `data` */
 void cache_look_up(cache *self, cw_pending *request);
 void cache_fill(cache *self, const cw_access *fill);
 void cache_take_write_back(cache *self, const cw_access *access);

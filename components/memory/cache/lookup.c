@@ -84,40 +84,45 @@ static void miss(cache *self, uint64_t key, cw_pending *request) {
     }
 }
 
-static void serve(cache *self, cache_line *line, cw_pending *request) {
-    cw_access *access = &request->access;
-    access->exclusive = line->writable;
-    if (CW_UNLIKELY(self->shared) && !cache_grant(self, line, request)) {
-        return;
-    }
+static inline void perform(cache_line *line, const cw_access *access) {
     if (access->op == CW_ACCESS_WRITE) {
         line->dirty = true;
         if (CW_UNLIKELY(access->data != NULL)) {
             cw_datum_perform(&line->data, access->data);
         }
     }
+}
+
+static inline void respond(cache *self, cache_line *line, cw_pending *request) {
+    self->useful_prefetches += line->prefetched;
+    line->prefetched = false;
+    request->access.data = line->data;
+    cw_send_to(&self->response, request->wire, cw_msg_of(&request->access, 0));
+}
+
+static void serve(cache *self, cache_line *line, cw_pending *request) {
+    cw_access *access = &request->access;
+    access->exclusive = line->writable;
+    if (self->shared && !cache_grant(self, line, request)) {
+        return;
+    }
+    perform(line, access);
     if (cw_access_answered(access)) {
-        self->useful_prefetches += line->prefetched;
-        line->prefetched = false;
-        access->data = line->data;
         access->server = access->server ? access->server : &self->base;
         access->address ^= self->spaces[request->wire];
-        cw_send_to(&self->response, request->wire, cw_msg_of(access, 0));
+        respond(self, line, request);
     }
     cw_pending_free(&self->spare, request);
 }
 
-static void prefetch(cache *self, const cw_access *cause, cw_outcome outcome) {
-    const cw_prefetcher_hooks *hooks = self->prefetcher.hooks;
-    cw_prefetches wanted;
-    wanted.line = self->line;
-    wanted.count = 0;
-    hooks->observe(self->prefetcher.state, cause, outcome, &wanted);
+static void fetch_ahead(cache *self, const cw_access *cause, const cw_prefetches *wanted) {
     /* The last MSHR is left for a miss that something waits for. */
-    for (unsigned i = 0; i < wanted.count && self->miss_count + 1 < self->mshrs; i++) {
-        uint64_t key = wanted.at[i] >> self->shift;
-        if (!cache_find(self, key, NULL) && !cache_probe_of(self, key)) {
-            cw_access access = {.address = wanted.at[i],
+    for (unsigned i = 0; i < wanted->count && self->miss_count + 1 < self->mshrs; i++) {
+        uint64_t key = wanted->at[i] >> self->shift;
+        size_t slot = 0;
+        if (!cw_tags_guess(&self->tags, key, &slot) && !cache_find(self, key, NULL) &&
+            !cache_probe_of(self, key)) {
+            cw_access access = {.address = wanted->at[i],
                                 .pc = cause->pc,
                                 .op = cause->op == CW_ACCESS_FETCH ? cause->op : CW_ACCESS_READ,
                                 .prefetch = true};
@@ -126,17 +131,30 @@ static void prefetch(cache *self, const cw_access *cause, cw_outcome outcome) {
     }
 }
 
-static void count(cache *self, const cw_access *access, const cache_line *line, bool hit) {
-    bool load = access->op == CW_ACCESS_READ;
-    self->accesses++;
-    self->load_accesses += load;
-    self->store_accesses += writes(access);
-    if (!hit) {
-        self->misses++;
-        self->load_misses += load;
-        self->store_misses += writes(access);
-        self->upgrades += line != NULL;
+static void prefetch(cache *self, const cw_access *cause, cw_outcome outcome) {
+    const cw_prefetcher_hooks *hooks = self->prefetcher.hooks;
+    cw_prefetches wanted;
+    wanted.line = self->line;
+    wanted.count = 0;
+    hooks->observe(self->prefetcher.state, cause, outcome, &wanted);
+    if (wanted.count) {
+        fetch_ahead(self, cause, &wanted);
     }
+}
+
+static bool suffices(const cache_line *line, const cw_access *access) {
+    return line->writable || !writes(access);
+}
+
+static cw_outcome hit_on(const cache_line *line) {
+    return line->prefetched ? CW_PREFETCH_HIT : CW_HIT;
+}
+
+static void count_miss(cache *self, const cw_access *access, const cache_line *line) {
+    self->misses++;
+    self->load_misses += access->op == CW_ACCESS_READ;
+    self->store_misses += writes(access);
+    self->upgrades += line != NULL;
 }
 
 void cache_look_up(cache *self, cw_pending *request) {
@@ -151,24 +169,45 @@ void cache_look_up(cache *self, cw_pending *request) {
     bool demand = !request->seen && !access->prefetch;
     request->seen = true;
     cache_line *line = cache_find(self, key, demand ? access : NULL);
-    bool hit = line && (line->writable || !writes(access));
-    if (demand) {
-        count(self, access, line, hit);
-    }
-    if (CW_LIKELY(hit && !self->prefetcher.hooks)) {
-        serve(self, line, request);
-        return;
-    }
     cw_access cause = *access;
-    cw_outcome outcome = !hit ? CW_MISS : line->prefetched ? CW_PREFETCH_HIT : CW_HIT;
-    if (hit) {
+    cw_outcome outcome = line && suffices(line, access) ? hit_on(line) : CW_MISS;
+    self->demands[access->op] += demand;
+    if (outcome != CW_MISS) {
         serve(self, line, request);
     } else {
+        if (demand) {
+            count_miss(self, access, line);
+        }
         miss(self, key, request);
     }
     if (demand && self->prefetcher.hooks) {
         prefetch(self, &cause, outcome);
     }
+}
+
+/* The usual request finds its line at the first guess, in a private cache that nobody snoops. */
+void cache_on_due(void *state, cw_msg msg) {
+    cache *self = state;
+    cw_pending *request = msg.data;
+    cw_access *access = &request->access;
+    size_t slot = 0;
+    if (CW_UNLIKELY(!cw_tags_guess(&self->tags, cache_key(self, access), &slot) || self->shared ||
+                    self->probes || access->prefetch || !suffices(&self->lines[slot], access))) {
+        cache_look_up(self, request);
+        return;
+    }
+    cache_line *line = &self->lines[slot];
+    cw_outcome outcome = hit_on(line);
+    cw_tags_stamp(&self->tags, slot);
+    self->demands[access->op]++;
+    access->exclusive = line->writable;
+    access->server = &self->base;
+    perform(line, access);
+    respond(self, line, request);
+    if (self->prefetcher.hooks) {
+        prefetch(self, access, outcome);
+    }
+    cw_pending_free(&self->spare, request);
 }
 
 static void accept(cache *self, uint64_t key, const cw_access *fill, const cw_access *cause) {

@@ -20,6 +20,9 @@ typedef void cw_way_hook(void *self, const cw_set *set, unsigned way, const cw_a
 typedef struct cw_replacement_hooks {
     cw_way_hook *hit, *fill;                           /* either may be NULL */
     unsigned (*victim)(void *self, const cw_set *set); /* asked only of a full set */
+    /* In place of `hit` and `fill`, and quicker: each of those gives the way a mark above all
+     * earlier ones. */
+    bool stamps;
 } cw_replacement_hooks;
 
 #define CW_REPLACEMENT_TYPE(name, state, hooks_, ...)                                              \
@@ -65,11 +68,13 @@ typedef struct cw_prefetcher_hooks {
 typedef struct cw_tags {
     uint64_t *keys; /* by slot: the key plus one, or 0 */
     uint64_t *marks;
-    uint8_t *hints; /* by the low bits of a key, where it last was: most look-ups compare once */
-    size_t sets, hint_mask;
+    uint16_t *hints; /* by the low bits of a key, the slot where it last was */
+    size_t hint_mask;
+    uint64_t stamp;
+    cw_replacement_hooks hooks;
+    size_t sets;
     unsigned ways;
     cw_component *host;
-    cw_replacement_hooks hooks;
     void *policy;
 } cw_tags;
 
@@ -79,31 +84,17 @@ bool cw_tags_init(cw_tags *tags, cw_component *host, size_t sets, unsigned ways,
 /* Gives `key` a slot. `evicted` gets the slot's old key plus one, or 0 if it was free. */
 size_t cw_tags_insert(cw_tags *tags, uint64_t key, const cw_access *access, uint64_t *evicted);
 
-static inline cw_set cw_tags_set(const cw_tags *tags, uint64_t key) {
-    size_t sets = tags->sets;
-    size_t index = CW_LIKELY(!(sets & (sets - 1))) ? key & (sets - 1) : key % sets;
-    cw_set set = {&tags->marks[index * tags->ways], tags->ways, index, sets};
-    return set;
+/* The slot of `key`, or CW_ABSENT. With `use`, the replacement policy hears of a hit. */
+size_t cw_tags_find(cw_tags *tags, uint64_t key, const cw_access *use);
+
+/* Most hits need no search and no call. This is true for those, and cw_tags_stamp then tells the
+ * policy; if it is false, ask cw_tags_find. */
+static inline bool cw_tags_guess(const cw_tags *tags, uint64_t key, size_t *slot) {
+    *slot = tags->hints[key & tags->hint_mask];
+    return tags->keys[*slot] == key + 1 && tags->hooks.stamps;
 }
 
-/* The slot of `key`, or CW_ABSENT. With `use`, the replacement policy hears of a hit. */
-static inline size_t cw_tags_find(cw_tags *tags, uint64_t key, const cw_access *use) {
-    cw_set set = cw_tags_set(tags, key);
-    const uint64_t *keys = &tags->keys[set.index * set.ways];
-    unsigned way = tags->hints[key & tags->hint_mask];
-    if (CW_UNLIKELY(keys[way] != key + 1)) {
-        for (way = 0; keys[way] != key + 1;) {
-            if (++way == set.ways) {
-                return CW_ABSENT;
-            }
-        }
-        tags->hints[key & tags->hint_mask] = (uint8_t)way;
-    }
-    if (use && tags->hooks.hit) {
-        tags->hooks.hit(tags->policy, &set, way, use);
-    }
-    return set.index * set.ways + way;
-}
+static inline void cw_tags_stamp(cw_tags *tags, size_t slot) { tags->marks[slot] = ++tags->stamp; }
 
 /* ---- Accesses that a level holds on to ---- */
 
@@ -121,7 +112,7 @@ typedef struct cw_pending_queue {
 /* A copy of `access`, from the list at `spare` if that has one. */
 static inline cw_pending *cw_pending_new(cw_pending **spare, cw_arena *arena,
                                          const cw_access *access) {
-    cw_pending *pending = *spare ? *spare : CW_NEW(arena, cw_pending, 1);
+    cw_pending *pending = CW_LIKELY(*spare) ? *spare : CW_NEW(arena, cw_pending, 1);
     *spare = pending->next;
     pending->access = *access;
     pending->seen = false;

@@ -62,6 +62,7 @@ typedef struct cw_predictor {
     bool unconditional; /* a BTB's `target` hook sets it if its entry says "always taken" */
 
     /* The rest belongs to the adapter. */
+    unsigned asked; /* the CW_KIND bits of the branches that it answers for */
     cw_predictor_hooks hooks;
     cw_out answer;
     unsigned char *notes;
