@@ -1,6 +1,8 @@
 #include "cli/command.h"
 #include "cli/inspect/inspect.h"
 
+#include <corewire/machine.h>
+
 typedef struct settings {
     cw_overrides core;
     bool json;
@@ -18,6 +20,9 @@ static bool run(cli_context *cli) {
     const char *core = cli->operands.at[0];
     cw_design *design = cw_design_load(cli->registry, core, &s.core, &cli->error);
     bool good = design && cw_design_check(design, &cli->error);
+    for (size_t i = 0; good && i < design->cores.count; i++) {
+        good = cw_machine_check(cli->registry, &design->cores.at[i], &cli->error);
+    }
     if (good && s.json) {
         cli_print_json(inspect_design(design, cli->arena));
     } else if (good) {

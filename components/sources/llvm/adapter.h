@@ -103,6 +103,8 @@ typedef struct cw_llvm_api {
     /* The number of the class that `instr` would have with that opcode; 0 if it has none. */
     unsigned (*resolve)(cw_llvm *llvm, const cw_llvm_instr *instr, unsigned opcode);
     void (*timing)(cw_llvm *llvm, unsigned number, cw_llvm_class *timing);
+    /* The opcode's name, or NULL past the last. `printed` is how its text starts, or NULL. */
+    const char *(*spell)(cw_llvm *llvm, unsigned opcode, const char **printed);
 } cw_llvm_api;
 
 /* The one symbol that a module exports. */

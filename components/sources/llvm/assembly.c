@@ -46,7 +46,7 @@ static bool open_file(void *state, cw_input *input, cw_error *error) {
     input->isa = &target->isa;
     input->origin_kind = CW_MACHINE_ORIGIN;
     input->regions = self->regions.all.count;
-    return true;
+    return llvm_check_patterns(target, input->design->registry, core, error);
 }
 
 static void destroy(void *state) {

@@ -45,7 +45,7 @@ static bool open_isa(llvm_target *target, const cw_registry *registry, const cw_
     target->api->syntax(target->llvm, -1, false);
     llvm_read_registers(target);
     target->isa.name = isa->name;
-    return true;
+    return llvm_check_patterns(target, registry, core, error);
 }
 
 cw_decoder *cw_decoder_open(const cw_registry *registry, const cw_core_config *core,

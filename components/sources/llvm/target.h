@@ -127,5 +127,11 @@ char *llvm_mnemonic(cw_arena *arena, const char *printed);
 void llvm_classify(const llvm_target *target, const cw_llvm_facts *facts,
                    const opcode_traits *traits, cw_desc *desc);
 
+/* ---- patterns.c ---- */
+
+/* Refuses a user's [op] pattern that no instruction could match. The target needs its printer. */
+bool llvm_check_patterns(llvm_target *target, const cw_registry *registry,
+                         const cw_core_config *core, cw_error *error);
+
 #pragma GCC visibility pop
 #endif

@@ -110,6 +110,10 @@ enum { CW_MAX_ENCODING = 32 };
  * returns how many they are. */
 size_t cw_machine_encode(const cw_machine_instr *instr, uint8_t bytes[CW_MAX_ENCODING]);
 
+/* Refuses an [op] pattern that no instruction could match, if the core names its instruction set
+ * and this build knows that. Opening assembly or a program does the same for any core. */
+bool cw_machine_check(const cw_registry *registry, const cw_core_config *core, cw_error *error);
+
 /* ---- Machine code ---- */
 
 typedef struct cw_decoder cw_decoder;

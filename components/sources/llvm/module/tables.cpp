@@ -274,6 +274,20 @@ void timing(cw_llvm *llvm, unsigned number, cw_llvm_class *timing) {
 #endif
 }
 
+const char *spell(cw_llvm *llvm, unsigned opcode, const char **printed) {
+    if (opcode >= llvm->opcodes->getNumOpcodes()) {
+        return nullptr;
+    }
+    MCInst instr;
+    instr.setOpcode(opcode);
+#if LLVM_VERSION_MAJOR >= 20
+    *printed = llvm->printer->getMnemonic(instr).first;
+#else
+    *printed = llvm->printer->getMnemonic(&instr).first;
+#endif
+    return llvm->opcodes->getName(opcode).data();
+}
+
 } // namespace
 
 const char *adapter::guarded(cw_llvm *llvm, function_ref<void()> work) {
@@ -306,7 +320,8 @@ const cw_llvm_api *corewire_llvm() {
                            adapter::target,
                            find_opcode,
                            resolve,
-                           timing};
+                           timing,
+                           spell};
     }();
     return &api;
 }

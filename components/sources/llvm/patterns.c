@@ -1,0 +1,167 @@
+/* Finds the [op] pattern that is a mistake. One that this input leaves unused is normal; one that
+ * fits no opcode and no mnemonic of the instruction set could never apply. */
+#include "target.h"
+
+#include <corewire/kinds.h>
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+/* Those whose files in configs/isa/ list their aliases, so that all their names are known. */
+static const char *const triples[] = {"x86_64", "aarch64", "riscv64"};
+
+typedef struct search {
+    cw_arena *arena;
+    CW_LIST(cw_op_pattern) unmatched;
+    cw_words names; /* of the first target tried */
+} search;
+
+/* b.{eq|ne} stands for b.eq and b.ne. */
+static void expand(cw_arena *arena, const char *form, cw_words *names) {
+    const char *open = strchr(form, '{');
+    const char *close = open ? strchr(open, '}') : NULL;
+    if (!close) {
+        *CW_PUSH(arena, *names) = form;
+        return;
+    }
+    for (char *rest = cw_strndup(arena, open + 1, (size_t)(close - open - 1)); rest;) {
+        const char *choice = strsep(&rest, "|");
+        expand(arena, cw_format(arena, "%.*s%s%s", (int)(open - form), form, choice, close + 1),
+               names);
+    }
+}
+
+static cw_words names_of(const llvm_target *target, cw_arena *arena) {
+    cw_words names = {0};
+    *CW_PUSH(arena, names) = "UNKNOWN"; /* see cw_decode */
+    const char *name = NULL;
+    const char *printed = NULL;
+    const char *previous = NULL;
+    for (unsigned at = 0; (name = target->api->spell(target->llvm, at, &printed)); at++) {
+        if (printed && printed != previous) {
+            *CW_PUSH(arena, names) = llvm_mnemonic(arena, previous = printed);
+        }
+        *CW_PUSH(arena, names) = name;
+    }
+    cw_words aliases = rules_words(target->rules, "opcodes", "aliases");
+    for (size_t i = 0; i < aliases.count; i++) {
+        expand(arena, aliases.at[i], &names);
+    }
+    return names;
+}
+
+static bool matches_any(const char *pattern, cw_words names) {
+    int first = isalnum((unsigned char)*pattern) ? tolower((unsigned char)*pattern) : 0;
+    for (size_t i = 0; i < names.count; i++) {
+        if ((!first || first == tolower((unsigned char)*names.at[i])) &&
+            fnmatch(pattern, names.at[i], FNM_CASEFOLD) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void drop_matched(search *self, const llvm_target *target) {
+    cw_words names = names_of(target, self->arena);
+    size_t kept = 0;
+    for (size_t i = 0; i < self->unmatched.count; i++) {
+        if (!matches_any(self->unmatched.at[i].text, names)) {
+            self->unmatched.at[kept++] = self->unmatched.at[i];
+        }
+    }
+    self->unmatched.count = kept;
+    self->names = self->names.count ? self->names : names;
+}
+
+/* A core that names no instruction set may have patterns for each. */
+static void try_other_targets(search *self, const llvm_target *tried, const cw_registry *registry) {
+    for (size_t i = 0; i < CW_COUNT(triples) && self->unmatched.count; i++) {
+        llvm_target other = {0};
+        cw_error absent;
+        if (llvm_open(&other, registry, (llvm_choice){.triple = triples[i]}, self->arena,
+                      &absent) &&
+            strcmp(other.rules_name, tried->rules_name) != 0 &&
+            other.api->syntax(other.llvm, -1, false)) {
+            drop_matched(self, &other);
+        }
+        llvm_close(&other);
+    }
+}
+
+/* A pattern that differs little and does match, or NULL. */
+static const char *suggest(const search *self, const char *wrong) {
+    enum { NEAR_MISS = 2 };
+    const char *longer = cw_format(self->arena, "%s*", wrong); /* imul is imulq in AT&T syntax */
+    if (matches_any(longer, self->names)) {
+        return longer;
+    }
+    size_t stem = strcspn(wrong, "*?[");
+    cw_nearest nearest = {.wrong = cw_strndup(self->arena, wrong, stem)};
+    for (size_t i = 0; i < self->names.count; i++) {
+        cw_nearest_offer(&nearest, self->names.at[i]);
+    }
+    const char *near = cw_format(self->arena, "%s%s", nearest.best, wrong + stem);
+    return stem > NEAR_MISS && nearest.distance <= NEAR_MISS && matches_any(near, self->names)
+               ? near
+               : NULL;
+}
+
+static bool refuse(const search *self, const llvm_target *target, cw_error *error) {
+    const cw_op_pattern *wrong = &self->unmatched.at[0];
+    cw_fail(error, wrong->where, "[op %s] matches no opcode or mnemonic of %s; ", wrong->text,
+            target->rules_name);
+    if (cw_kind_find(wrong->text)) {
+        return cw_fail_more(error, "did you mean [kind %s]?", wrong->text);
+    }
+    const char *near = suggest(self, wrong->text);
+    if (near) {
+        cw_fail_more(error, "did you mean '%s'? A", near);
+    }
+    return cw_fail_more(error, "%sn instruction of your own needs `operands`", near ? "" : "a");
+}
+
+static search begin(const cw_registry *registry, const cw_core_config *core) {
+    search self = {cw_arena_new()};
+    size_t count = 0;
+    const cw_op_pattern *patterns = cw_timing_patterns(core->tables, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (!cw_registry_ships(registry, patterns[i].where.file) &&
+            !cw_timing_operands(core->tables, patterns[i].text)) {
+            *CW_PUSH(self.arena, self.unmatched) = patterns[i];
+        }
+    }
+    return self;
+}
+
+bool llvm_check_patterns(llvm_target *target, const cw_registry *registry,
+                         const cw_core_config *core, cw_error *error) {
+    search self = begin(registry, core);
+    bool good = true;
+    if (self.unmatched.count && rules_words(target->rules, "opcodes", "aliases").count) {
+        drop_matched(&self, target);
+        if (!core->timing) {
+            try_other_targets(&self, target, registry);
+        }
+        good = !self.unmatched.count || refuse(&self, target, error);
+    }
+    cw_arena_free(self.arena);
+    return good;
+}
+
+bool cw_machine_check(const cw_registry *registry, const cw_core_config *core, cw_error *error) {
+    enum { USUAL_SYNTAX, INTEL_SYNTAX };
+    search self = begin(registry, core);
+    llvm_target target = {0};
+    cw_error ignored;
+    bool good = !self.unmatched.count || !(core->timing || core->triple) ||
+                !llvm_open_for_core(&target, registry, core, (llvm_choice){.triple = core->triple},
+                                    self.arena, &ignored);
+    if (!good && is_x86(&target) && target.api->syntax(target.llvm, INTEL_SYNTAX, false)) {
+        good = llvm_check_patterns(&target, registry, core, &ignored);
+    }
+    good = good || !target.api->syntax(target.llvm, USUAL_SYNTAX, false) ||
+           llvm_check_patterns(&target, registry, core, error);
+    llvm_close(&target);
+    cw_arena_free(self.arena);
+    return good;
+}
