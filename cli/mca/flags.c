@@ -78,7 +78,8 @@ static const flag known[] = {
 void mca_flags_help(FILE *out) {
     fputs("Usage: corewire-mca [options] [FILE]\n\n"
           "Simulates assembly from FILE or standard input, and reports as llvm-mca does.\n"
-          "Options take one dash or two, and a switch may be given =false.\n\n",
+          "Options take one dash or two, and a switch may be given =false.\n"
+          "@FILE stands for the options in that file.\n\n",
           out);
     for (const flag *at = known; at < known + CW_COUNT(known); at++) {
         if (at->help) {

@@ -15,7 +15,6 @@ typedef struct job {
     cw_design *design;
     cw_input *input;
     cw_output output;
-    json_t *document; /* with -json */
 } job;
 
 static const cw_where nowhere = {"error", 0};
@@ -28,10 +27,10 @@ static bool report_region(job *self, cw_model *model, size_t region) {
     size_t cores;
     const char *name = cw_model_cores(model, &cores)->stream.region;
     FILE *out = self->output.file;
-    if (self->document) {
-        mca_json_add_region(self->document, model);
-        if (outcome == CLI_PARTIAL) {
-            json_object_set_new(self->document, "partial", json_true());
+    if (self->flags.json.on) {
+        mca_json_write_region(model, region, out);
+        if (outcome == CLI_PARTIAL || region + 1 == self->input->regions) {
+            mca_json_write_end(&self->flags, &self->machine, model, outcome == CLI_PARTIAL, out);
         }
     } else {
         if (name) {
@@ -50,7 +49,6 @@ static bool report_regions(job *self) {
     if (!cw_output_open(&self->output, self->flags.output, error)) {
         return false;
     }
-    self->document = self->flags.json.on ? mca_json_begin(&self->flags, &self->machine) : NULL;
     bool good = true;
     for (size_t region = 0; good && region < self->input->regions; region++) {
         cw_model *model = cw_model_new(self->design, self->input, region, NULL, error);
@@ -58,13 +56,9 @@ static bool report_regions(job *self) {
         cw_model_free(model);
     }
     if (good || error->status == CLI_INTERRUPTED) {
-        if (self->document) {
-            mca_json_write(self->document, self->output.file);
-        }
         good &= cw_output_commit(&self->output, error);
     }
     cw_output_discard(&self->output);
-    json_decref(self->document);
     return good;
 }
 
@@ -149,8 +143,27 @@ static void show_version(job *self) {
     puts("  Targets: X86, AArch64, RISCV, ARM, PowerPC, SystemZ, Mips");
 }
 
+static bool expand_flag_files(cli_context *cli) {
+    bool any = false;
+    for (int i = 1; i < cli->argc; i++) {
+        any |= cli->argv[i][0] == '@';
+    }
+    if (!any) {
+        return true;
+    }
+    cli->argv = (char **)(uintptr_t)cw_machine_expand_flags(
+        cli->registry, (const char *const *)cli->argv, cli->arena, &cli->error);
+    for (cli->argc = 0; cli->argv && cli->argv[cli->argc];) {
+        cli->argc++;
+    }
+    return cli->argv;
+}
+
 static bool run(cli_context *cli) {
     job self = {.cli = cli};
+    if (!expand_flag_files(cli)) {
+        return false;
+    }
     if (!mca_flags_read(cli, &self.flags)) {
         return cli_fail_quietly(cli, 1);
     }

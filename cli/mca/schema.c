@@ -45,12 +45,6 @@ static json_t *parameters(const mca_flags *flags, const cw_machine *machine) {
     return result;
 }
 
-json_t *mca_json_begin(const mca_flags *flags, const cw_machine *machine) {
-    return json_pack("{s[]sos{so}}", "CodeRegions", "SimulationParameters",
-                     parameters(flags, machine), "TargetInfo", "CPUName",
-                     cw_json_text(machine->cpu));
-}
-
 /* llvm-mca follows the name with an instance's number as a character, not as digits. */
 static json_t *instance_names(const cw_core *core) {
     json_t *names = json_array();
@@ -74,7 +68,7 @@ static const char *key_of(const cw_component *view) {
     return view->name;
 }
 
-void mca_json_add_region(json_t *document, cw_model *model) {
+static json_t *region_json(cw_model *model) {
     size_t count;
     const cw_core *core = cw_model_cores(model, &count);
     json_t *texts = json_array();
@@ -91,14 +85,46 @@ void mca_json_add_region(json_t *document, cw_model *model) {
         }
     }
     json_object_del(json_object_get(region, "DispatchStatistics"), "CyclesDispatching");
-    json_array_append_new(json_object_get(document, "CodeRegions"), region);
-    json_t *target = json_object_get(document, "TargetInfo");
-    if (!json_object_get(target, "Resources")) {
-        json_object_set_new(target, "Resources", instance_names(core));
-    }
+    return region;
 }
 
-void mca_json_write(const json_t *document, FILE *out) {
-    json_dumpf(document, out, JSON_INDENT(2) | JSON_SORT_KEYS | JSON_REAL_PRECISION(17));
-    fputc('\n', out);
+typedef struct nest {
+    FILE *out;
+    const char *line_end; /* with the next line's indentation */
+} nest;
+
+static int write_nested(const char *bytes, size_t size, void *state) {
+    const nest *within = state;
+    for (const char *end = bytes + size; bytes < end; bytes++) {
+        if (*bytes == '\n') {
+            fputs_unlocked(within->line_end, within->out);
+        } else {
+            putc_unlocked(*bytes, within->out);
+        }
+    }
+    return 0;
+}
+
+/* Takes `value`. */
+static void write_value(const char *before, json_t *value, nest within) {
+    fputs(before, within.out);
+    json_dump_callback(value, write_nested, &within,
+                       JSON_INDENT(2) | JSON_SORT_KEYS | JSON_REAL_PRECISION(17));
+    json_decref(value);
+}
+
+void mca_json_write_region(cw_model *model, size_t region, FILE *out) {
+    write_value(region ? ",\n    " : "{\n  \"CodeRegions\": [\n    ", region_json(model),
+                (nest){out, "\n    "});
+}
+
+void mca_json_write_end(const mca_flags *flags, const cw_machine *machine, cw_model *last,
+                        bool partial, FILE *out) {
+    size_t count;
+    json_t *target = json_pack("{soso}", "CPUName", cw_json_text(machine->cpu), "Resources",
+                               instance_names(cw_model_cores(last, &count)));
+    nest within = {out, "\n  "};
+    write_value("\n  ],\n  \"SimulationParameters\": ", parameters(flags, machine), within);
+    write_value(",\n  \"TargetInfo\": ", target, within);
+    fputs(partial ? ",\n  \"partial\": true\n}\n" : "\n}\n", out);
 }

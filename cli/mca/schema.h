@@ -7,9 +7,9 @@
 #include <corewire/json.h>
 #include <corewire/machine.h>
 
-/* The whole document, with no regions yet. */
-json_t *mca_json_begin(const mca_flags *flags, const cw_machine *machine);
-void mca_json_add_region(json_t *document, cw_model *model);
-void mca_json_write(const json_t *document, FILE *out);
+/* The document is written as it grows: first the regions, from number 0, and then its end. */
+void mca_json_write_region(cw_model *model, size_t region, FILE *out);
+void mca_json_write_end(const mca_flags *flags, const cw_machine *machine, cw_model *last,
+                        bool partial, FILE *out);
 
 #endif

@@ -1,29 +1,51 @@
 #include <corewire/page.h>
 
 #include <math.h>
+#include <string.h>
 
 enum { TAB_STOP = 8 };
 
+/* Below this length, a call to fwrite costs more than it saves. */
+enum { SHORT_TEXT = 6 };
+
+void cw_put_plain(cw_page *page, const char *text, size_t length) {
+    page->column += (unsigned)length;
+    if (length >= SHORT_TEXT) {
+        fwrite_unlocked(text, 1, length, page->out);
+        return;
+    }
+    while (length--) {
+        putc_unlocked(*text++, page->out);
+    }
+}
+
 void cw_put(cw_page *page, const char *text) {
     unsigned column = page->column;
-    for (; *text; text++) {
-        putc_unlocked(*text, page->out);
-        if (*text == '\n') {
+    const char *end = text;
+    for (;; end++) {
+        if (CW_LIKELY((signed char)*end >= ' ')) {
+            column++;
+        } else if (!*end) {
+            break;
+        } else if (*end == '\n') {
             column = 0;
-        } else if (*text == '\t') {
+        } else if (*end == '\t') {
             column += -column % TAB_STOP; /* as LLVM counts it: nothing, at a stop */
         } else {
-            column += (*text & 0xc0) != 0x80; /* a UTF-8 continuation byte takes no column */
+            column += (*end & 0xc0) != 0x80; /* a UTF-8 continuation byte takes no column */
         }
     }
+    cw_put_plain(page, text, (size_t)(end - text));
     page->column = column;
 }
 
 void cw_put_repeat(cw_page *page, char letter, size_t times) {
-    page->column += (unsigned)times;
-    while (times--) {
-        putc_unlocked(letter, page->out);
+    char run[32];
+    memset(run, letter, sizeof run);
+    for (; times > sizeof run; times -= sizeof run) {
+        cw_put_plain(page, run, sizeof run);
     }
+    cw_put_plain(page, run, times);
 }
 
 void cw_putf(cw_page *page, const char *format, ...) {
@@ -43,14 +65,13 @@ void cw_putf(cw_page *page, const char *format, ...) {
 
 static void put_scaled(cw_page *page, uint64_t value, unsigned decimals) {
     char text[24], *first = text + sizeof text;
-    *--first = 0;
     for (unsigned digit = 0; value || digit <= decimals; digit++, value /= 10) {
         if (digit && digit == decimals) {
             *--first = '.';
         }
         *--first = (char)('0' + value % 10);
     }
-    cw_put(page, first);
+    cw_put_plain(page, first, (size_t)(text + sizeof text - first));
 }
 
 void cw_put_uint(cw_page *page, uint64_t value) { put_scaled(page, value, 0); }

@@ -2,6 +2,8 @@
 #include <corewire/json.h>
 #include <corewire/view.h>
 
+#include <string.h>
+
 typedef struct pressure {
     cw_component base;
     bool spread;
@@ -102,20 +104,20 @@ static void add_row(const pressure *self, size_t number, usage *sum) {
     }
 }
 
-/* Of one row or, past the last, of them all. */
-static usage usage_of(const pressure *self, const usage *blank, size_t number) {
-    usage sum = *blank;
+/* Of one row or, past the last, of them all. `sum` is blank, or holds an earlier answer. */
+static void find_usage(const pressure *self, size_t number, usage *sum) {
     if (number == self->rows.list.count) {
+        *sum = blank_usage(self);
         for (size_t row = 0; row < number; row++) {
-            add_row(self, row, &sum);
+            add_row(self, row, sum);
         }
-        return sum;
+        return;
     }
-    add_row(self, number, &sum);
+    memset(sum->cycles, 0, self->base.core->instance_count * sizeof(uint64_t));
+    add_row(self, number, sum);
     if (!self->base.core->stream.block && !self->spread) {
-        sum.executions = ((const row_usage *)cw_row_data(&self->rows, number))->executions;
+        sum->executions = ((const row_usage *)cw_row_data(&self->rows, number))->executions;
     }
-    return sum;
 }
 
 static double average(const usage *sum, size_t instance) {
@@ -145,9 +147,19 @@ static void put_instances(cw_page *page, const cw_core *core, bool named) {
     }
 }
 
+/* Most cells are empty, and a run of those goes out at once. */
 static void put_usage(cw_page *page, const cw_core *core, const usage *sum) {
+#define FOUR_EMPTY " -      -      -      -     "
+    static const char empty[] = FOUR_EMPTY FOUR_EMPTY FOUR_EMPTY FOUR_EMPTY;
+    size_t owed = 0;
     for (unsigned instance = 0; instance < core->instance_count; instance++) {
         double cycles = sum->cycles[instance] ? average(sum, instance) : 0;
+        if (cycles < 0.005 && page->column + owed == instance * WIDTH && owed < sizeof empty - 1) {
+            owed += WIDTH;
+            continue;
+        }
+        cw_put_plain(page, empty, owed);
+        owed = 0;
         if (cycles < 0.005) {
             cw_put(page, " - ");
         } else {
@@ -155,13 +167,15 @@ static void put_usage(cw_page *page, const cw_core *core, const usage *sum) {
         }
         cw_pad(page, (instance + 1) * WIDTH);
     }
+    cw_put_plain(page, empty, owed);
 }
 
 static void report(void *state, FILE *out) {
     const pressure *self = state;
     const cw_core *core = self->base.core;
     cw_page page = {.out = out};
-    usage blank = blank_usage(self), sum = usage_of(self, &blank, self->rows.list.count);
+    usage sum;
+    find_usage(self, self->rows.list.count, &sum);
     cw_put(&page, "\n\nResources:\n");
     put_instances(&page, core, true);
     cw_put(&page, "\n\nResource pressure per ");
@@ -174,7 +188,7 @@ static void report(void *state, FILE *out) {
     cw_put(&page, "Instructions:\n");
     cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
     for (size_t i = 0; i < chosen.count; i++) {
-        sum = usage_of(self, &blank, chosen.at[i]);
+        find_usage(self, chosen.at[i], &sum);
         put_usage(&page, core, &sum);
         cw_put_row(&page, &self->rows, chosen.at[i]);
         cw_put(&page, "\n");
@@ -185,11 +199,11 @@ static json_t *json(void *state) {
     const pressure *self = state;
     const cw_core *core = self->base.core;
     json_t *list = json_array(), *result = json_pack("{so}", "ResourcePressureInfo", list);
-    usage blank = blank_usage(self);
+    usage sum = blank_usage(self);
     cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
     for (size_t i = 0; i <= chosen.count; i++) {
         size_t number = i < chosen.count ? chosen.at[i] : self->rows.list.count;
-        usage sum = usage_of(self, &blank, number);
+        find_usage(self, number, &sum);
         for (size_t instance = 0; instance < core->instance_count; instance++) {
             if (sum.cycles[instance]) {
                 json_array_append_new(list,

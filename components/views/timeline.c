@@ -2,6 +2,8 @@
 #include <corewire/json.h>
 #include <corewire/view.h>
 
+#include <string.h>
+
 typedef enum step { DISPATCHED, READY, ISSUED, COMPLETED, RETIRED, STEPS } step;
 
 typedef struct entry {
@@ -131,17 +133,24 @@ static entry entry_at(const timeline *self, size_t place) {
 
 static void put_ruler(cw_page *page, cw_cycle last, unsigned odd_tens) {
     cw_pad(page, LABEL_WIDTH);
-    for (cw_cycle cycle = 0; cycle <= last; cycle++) {
-        cw_put_repeat(page, (char)(cycle / 10 % 2 == odd_tens ? '0' + cycle % 10 : ' '), 1);
+    for (cw_cycle cycle = 0; cycle <= last; cycle += 10) {
+        cw_put_plain(page, cycle / 10 % 2 == odd_tens ? "0123456789" : "          ",
+                     CW_MIN(10, last + 1 - cycle));
     }
     cw_put(page, "\n");
 }
 
-static char letter_at(const entry *line, cw_cycle cycle, cw_cycle last) {
-    const cw_cycle *at = line->at;
-    if (cycle < at[DISPATCHED] || cycle > at[RETIRED]) {
-        return cycle % 5 == 0 || cycle == last ? '.' : ' ';
+/* An empty line of the chart. */
+static char *make_grid(const timeline *self) {
+    char *grid = memset(CW_NEW(self->base.arena, char, self->last + 1), ' ', self->last + 1);
+    for (cw_cycle cycle = 0; cycle < self->last; cycle += 5) {
+        grid[cycle] = '.';
     }
+    grid[self->last] = '.';
+    return grid;
+}
+
+static char letter_at(const cw_cycle *at, cw_cycle cycle) {
     if (cycle == at[DISPATCHED]) {
         return 'D';
     }
@@ -151,6 +160,15 @@ static char letter_at(const entry *line, cw_cycle cycle, cw_cycle last) {
     return (char)(cycle == at[COMPLETED] ? 'E' : cycle < at[RETIRED] ? '-' : 'R');
 }
 
+static void put_life(cw_page *page, const entry *line, const char *grid, cw_cycle width) {
+    cw_cycle cycle = CW_MIN(line->at[DISPATCHED], width);
+    cw_put_plain(page, grid, cycle);
+    for (; cycle <= line->at[RETIRED] && cycle < width; cycle++) {
+        putc_unlocked(letter_at(line->at, cycle), page->out);
+    }
+    cw_put_plain(page, grid + cycle, width - cycle);
+}
+
 static void put_chart(cw_page *page, const timeline *self, size_t count) {
     cw_put(page, "\n\nTimeline view:\n");
     if (self->last >= 10) {
@@ -158,6 +176,7 @@ static void put_chart(cw_page *page, const timeline *self, size_t count) {
     }
     cw_put(page, "Index");
     put_ruler(page, self->last, 0);
+    const char *grid = make_grid(self);
     for (size_t place = 0; place < count; place++) {
         entry line = entry_at(self, place);
         if (!shown(self, line.at[RETIRED])) {
@@ -173,9 +192,7 @@ static void put_chart(cw_page *page, const timeline *self, size_t count) {
         cw_put_uint(page, self->rows.loop ? line.row : self->first + place);
         cw_put(page, "]");
         cw_pad(page, LABEL_WIDTH);
-        for (cw_cycle cycle = 0; cycle <= self->last; cycle++) {
-            putc_unlocked(letter_at(&line, cycle, self->last), page->out);
-        }
+        put_life(page, &line, grid, self->last + 1);
         cw_put(page, "   ");
         cw_put_row(page, &self->rows, line.row);
         cw_put(page, "\n");

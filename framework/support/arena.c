@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK = 32 * 1024 };
+/* Chunks double from the first size, since many arenas stay small and all of a chunk is zeroed. */
+enum { FIRST_CHUNK = 2048, LARGEST_CHUNK = 32 * 1024 };
 
 /* Only there under AddressSanitizer, which sees an overrun only at the end of a block of malloc. */
 extern void __asan_init(void) __attribute__((weak)); /* NOLINT: the name is the sanitizer's */
@@ -18,7 +19,7 @@ typedef struct chunk {
 struct cw_arena {
     chunk *chunks;
     char *free;
-    size_t left;
+    size_t left, chunk_size;
 };
 
 void cw_out_of_memory(void) {
@@ -67,11 +68,12 @@ void *cw_alloc(cw_arena *arena, size_t count, size_t size) {
     }
     bytes = (CW_MAX(bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > arena->left) {
-        if (bytes > CHUNK / 4) {
+        size_t room = CW_MIN(CW_MAX(2 * arena->chunk_size, FIRST_CHUNK), LARGEST_CHUNK);
+        if (bytes > room / 4) {
             return add_chunk(arena, bytes);
         }
-        arena->free = add_chunk(arena, CHUNK);
-        arena->left = CHUNK;
+        arena->free = add_chunk(arena, room);
+        arena->left = arena->chunk_size = room;
     }
     void *memory = arena->free;
     arena->free += bytes;

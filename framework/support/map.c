@@ -8,15 +8,23 @@ typedef struct cw_map_entry {
     uint32_t hash, length;
 } entry;
 
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
 static uint32_t hash_of(const unsigned char *key, size_t length) {
     uint64_t hash = length;
-    for (size_t at = 0; at < length; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, key + at, CW_MIN(length - at, 8));
-        hash ^= word;
-        hash = cw_random(&hash);
+    uint64_t word = 0;
+    for (size_t at = 0; length < sizeof word && at < length; at++) {
+        word = word << 8 | key[at];
     }
-    return (uint32_t)hash;
+    /* The last word overlaps the one before it, so that each is one load. */
+    for (size_t at = 0; length >= sizeof word && at < length; at += sizeof word) {
+        hash = mix(hash, word);
+        memcpy(&word, key + CW_MIN(at, length - sizeof word), sizeof word);
+    }
+    return (uint32_t)mix(mix(hash, word), 0);
 }
 
 static entry *probe(const cw_map *map, const void *key, size_t length, uint32_t hash) {

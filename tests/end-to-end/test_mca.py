@@ -80,6 +80,14 @@ def test_the_later_flag_wins():
     assert headings("-all-views=false", "-timeline") == {"Timeline"}
 
 
+def test_flags_come_from_files():
+    write("a b.s", "nop\n")
+    write("inner", "\ufeff-iterations=7\r\n'a b.s'\r\n")
+    assert mca("@" + write("outer", "-mcpu=skylake @inner")).stdout == mca("-mcpu=skylake", "-iterations=7", "a b.s").stdout
+    assert "recursive" in mca("@" + write("loop", "@loop"), status=1).stderr
+    assert "@missing: No such file" in mca("-mcpu=skylake", "@missing", status=1).stderr
+
+
 def test_input_and_output():
     report = mca("-mcpu=btver2", "-iterations=7", DOT).stdout
     assert "Iterations:        7\n" in report

@@ -79,6 +79,8 @@ typedef struct cw_llvm_api {
     void (*close)(cw_llvm *llvm);
     bool (*has_feature)(cw_llvm *llvm, const char *name);
     void (*help)(cw_llvm *llvm, FILE *out);
+    /* The words, ending with NULL, with each @FILE replaced by what it holds. NULL on `problem`. */
+    const char **(*expand_flags)(cw_llvm *llvm, const char *const *words, const char **problem);
     /* Chooses the printer, which all that follows needs. A negative variant is that of the text
      * last parsed. False if there is no such variant. */
     bool (*syntax)(cw_llvm *llvm, int variant, bool hex_immediates);

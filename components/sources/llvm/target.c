@@ -205,6 +205,19 @@ bool cw_machine_help(const cw_registry *registry, const char *triple, FILE *out,
     return found;
 }
 
+const char **cw_machine_expand_flags(const cw_registry *registry, const char *const *words,
+                                     cw_arena *arena, cw_error *error) {
+    llvm_target target = {.arena = arena};
+    const char **expanded = NULL;
+    const char *problem = NULL;
+    if (find(&target, registry, &(llvm_choice){0}, error) &&
+        !(expanded = target.api->expand_flags(target.llvm, words, &problem))) {
+        cw_fail(error, (cw_where){"error", 0}, "%s", problem);
+    }
+    llvm_close(&target);
+    return expanded;
+}
+
 const cw_machine_instr *cw_machine_instr_of(const cw_input *input, const cw_desc *desc) {
     bool ours = input && input->origin_kind && strcmp(input->origin_kind, CW_MACHINE_ORIGIN) == 0;
     return ours ? desc->origin : NULL;

@@ -62,6 +62,10 @@ bool cw_machine_query(const cw_registry *registry, const char *triple, const cha
 /* Prints the target's CPUs and features, as -mcpu=help does. */
 bool cw_machine_help(const cw_registry *registry, const char *triple, FILE *out, cw_error *error);
 
+/* The words, which end with NULL, with each @FILE replaced by what it holds, as LLVM's tools do. */
+const char **cw_machine_expand_flags(const cw_registry *registry, const char *const *words,
+                                     cw_arena *arena, cw_error *error);
+
 /* The machine of the `assembly` input, or NULL for any other. */
 const cw_machine *cw_input_machine(const cw_input *input);
 

@@ -14,6 +14,8 @@ typedef struct cw_page {
 } cw_page;
 
 void cw_put(cw_page *page, const char *text);
+/* The same, sooner, for printable ASCII. */
+void cw_put_plain(cw_page *page, const char *text, size_t length);
 void cw_put_repeat(cw_page *page, char letter, size_t times);
 void cw_putf(cw_page *page, const char *format, ...) CW_FORMAT(2);
 void cw_put_uint(cw_page *page, uint64_t value);

@@ -4,6 +4,8 @@
 #include <csetjmp>
 #include <llvm/ADT/Sequence.h>
 #include <llvm/CodeGen/TargetOpcodes.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Error.h>
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -151,6 +153,22 @@ void help(cw_llvm *llvm, FILE *out) {
     for (const SubtargetFeatureKV &feature : llvm->subtarget->getAllProcessorFeatures()) {
         fprintf(out, "  %-32s - %s.\n", feature.Key, feature.Desc);
     }
+}
+
+const char **expand_flags(cw_llvm *llvm, const char *const *words, const char **problem) {
+    SmallVector<const char *> all;
+    for (; *words; words++) {
+        all.push_back(*words);
+    }
+    BumpPtrAllocator scratch;
+    if (Error error =
+            cl::ExpansionContext(scratch, cl::TokenizeGNUCommandLine).expandResponseFiles(all)) {
+        *problem = llvm->keep(toString(std::move(error)));
+        return nullptr;
+    }
+    auto *kept = llvm->make<const char *>(all.size() + 1);
+    transform(all, kept, [&](const char *word) { return llvm->keep(word); });
+    return kept;
 }
 
 bool syntax(cw_llvm *llvm, int variant, bool hex_immediates) {
@@ -304,24 +322,11 @@ const cw_llvm_api *corewire_llvm() {
     static const cw_llvm_api api = [] {
         target_name = cw_llvm_register_target();
         install_fatal_error_handler(on_fatal_error);
-        return cw_llvm_api{CW_LLVM_API_VERSION,
-                           open_target,
-                           close_target,
-                           has_feature,
-                           help,
-                           syntax,
-                           registers,
-                           adapter::parse,
-                           adapter::decode,
-                           adapter::example,
-                           adapter::inspect,
-                           adapter::print,
-                           adapter::encode,
-                           adapter::target,
-                           find_opcode,
-                           resolve,
-                           timing,
-                           spell};
+        return cw_llvm_api{
+            CW_LLVM_API_VERSION, open_target,      close_target,   has_feature,     help,
+            expand_flags,        syntax,           registers,      adapter::parse,  adapter::decode,
+            adapter::example,    adapter::inspect, adapter::print, adapter::encode, adapter::target,
+            find_opcode,         resolve,          timing, spell};
     }();
     return &api;
 }
