@@ -243,3 +243,8 @@ def test_loads_without_addresses_take_the_imported_latency(cpu):
     write("a.s", "movq (%rax), %rax\naddq %rbx, %rax\n")
     write("core.ini", f"[core]\ninclude = llvm:{cpu}, parts/data-memory.ini\ntriple = x86_64\n")
     assert run("core.ini", "a.s")["cycles"] == pytest.approx(run(f"llvm:{cpu}", "a.s", "--triple=x86_64")["cycles"], abs=2)
+
+
+def test_a_barrier_without_an_access_reads_nothing():
+    stats = play("load r1 <- [r2] addr=0x8000\nint_alu r3 <- r1 load_barrier\nint_alu r4 <- r4", passes=3000, warm=0)
+    assert stats["lsu.load_accesses"] == 3000

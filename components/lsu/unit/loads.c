@@ -3,13 +3,12 @@
 #include "unit.h"
 
 /* Its stores have their data once all its loads have, and the rest of its latency has passed. */
-static void resume(lsu *self, const cw_instr *instr, const lsu_slot *slot) {
+static void feed_stores(lsu *self, const cw_instr *instr, const lsu_slot *slot) {
     for (unsigned i = 0; i < slot->stores; i++) {
         lsu_store *store = lsu_store_at(self, slot->store + i);
         store->data_at = cw_now(&self->base) + instr->desc->latency;
         lsu_store_wake(self, store);
     }
-    cw_send(&self->resume, cw_just(self->base.core, instr));
 }
 
 static void report(lsu *self, const lsu_load *load, const cw_component *server, unsigned depth) {
@@ -27,15 +26,17 @@ static void report(lsu *self, const lsu_load *load, const cw_component *server, 
     cw_send(&self->performed, cw_msg_of(&performed, 0));
 }
 
-static void finish(lsu *self, lsu_load *load, const cw_component *server, unsigned depth) {
+static inline void resume(const lsu *self, const cw_instr *instr) {
+    cw_send(&self->resume, cw_just(self->base.core, instr));
+}
+
+__attribute__((noinline)) static void finish_any(lsu *self, lsu_load *load,
+                                                 const cw_component *server, unsigned depth) {
     lsu_entry *entry = &load->entry;
-    entry->op.done = true;
-    self->load_accesses++;
-    self->forwards += load->store != 0;
-    if (CW_UNLIKELY(self->last_exposed > entry->position)) {
+    if (self->last_exposed > entry->position) {
         lsu_check_exposed(self, load);
     }
-    if (CW_UNLIKELY(cw_wired(&self->served) || cw_wired(&self->performed))) {
+    if (self->reports) {
         report(self, load, server, depth);
     }
     if (entry->op.holds) {
@@ -45,7 +46,20 @@ static void finish(lsu *self, lsu_load *load, const cw_component *server, unsign
     }
     lsu_slot *slot = &self->slots[entry->instr->index];
     if (!--slot->loads_due) {
-        resume(self, entry->instr, slot);
+        feed_stores(self, entry->instr, slot);
+        resume(self, entry->instr);
+    }
+}
+
+static inline void finish(lsu *self, lsu_load *load, const cw_component *server, unsigned depth) {
+    lsu_entry *entry = &load->entry;
+    entry->op.done = true;
+    self->load_accesses++;
+    if (CW_LIKELY(load->alone && !entry->op.older && !self->reports &&
+                  self->last_exposed <= entry->position)) {
+        resume(self, entry->instr);
+    } else {
+        finish_any(self, load, server, depth);
     }
 }
 
@@ -61,6 +75,7 @@ static void on_served_here(void *state, cw_msg msg) {
     lsu *self = state;
     lsu_load *load = msg.data;
     if (load->entry.token == msg.value) {
+        self->forwards += load->store != 0;
         finish(self, load, &self->base, 0);
     }
 }
@@ -73,8 +88,8 @@ static void park(lsu_load *load, lsu_store *store) {
     store->waiters = &load->entry;
 }
 
-static lsu_store *youngest_overlap(lsu *self, const lsu_entry *load) {
-    uint64_t at = lsu_filter(self, load, self->youngest_load, self->youngest_store);
+static inline lsu_store *youngest_overlap(lsu *self, const lsu_entry *load) {
+    uint64_t at = lsu_filter(self, load, LSU_OF_LOADS, LSU_OF_STORES);
     for (at = CW_MIN(at, load->others - 1); at >= self->store_head; at--) {
         lsu_store *store = lsu_store_at(self, at);
         if (store->known && !store->entry.op.done && lsu_overlap(&store->entry, load)) {
@@ -84,7 +99,7 @@ static lsu_store *youngest_overlap(lsu *self, const lsu_entry *load) {
     return NULL;
 }
 
-static void forward(lsu *self, lsu_load *load, lsu_store *store) {
+__attribute__((noinline)) static void forward(lsu *self, lsu_load *load, lsu_store *store) {
     const lsu_entry *from = &store->entry;
     uint64_t offset = lsu_address(&load->entry) - lsu_address(from);
     bool covers = offset < from->size && offset + load->entry.size <= from->size;
@@ -113,46 +128,68 @@ static void on_delayed(void *state, cw_msg msg) {
     }
 }
 
-void lsu_load_try(lsu *self, lsu_load *load) {
+static void wait_here(lsu *self, lsu_load *load) {
+    if (load->penalty) {
+        load->penalty = false;
+        load->state = LOAD_IDLE;
+        lsu_later(self, &load->entry, self->overlap_penalty, on_delayed);
+    } else { /* without an address, it takes what the timing tables allow for a hit */
+        load->read = NULL;
+        lsu_later(self, &load->entry, CW_MAX(load->entry.instr->desc->load_latency, 1U),
+                  on_served_here);
+    }
+}
+
+/* Goes to the stores or to memory, now that nothing says that it must wait. */
+__attribute__((always_inline)) static inline void send(lsu *self, lsu_load *load) {
     lsu_entry *entry = &load->entry;
-    if (CW_UNLIKELY(self->enforce == LSU_STALL) && entry->op.holds) {
-        load->state = LOAD_HELD;
-        entry->op.since = cw_now(&self->base);
-        return;
-    }
-    lsu_store *store = entry->after ? lsu_predicted_store(self, load) : NULL;
-    if (CW_UNLIKELY(store != NULL)) {
-        self->store_set_waits += load->state != LOAD_PARKED;
-        park(load, store);
-        return;
-    }
-    store = entry->size ? youngest_overlap(self, entry) : NULL;
+    lsu_store *store = CW_LIKELY(entry->size) ? youngest_overlap(self, entry) : NULL;
     if (store) {
         forward(self, load, store);
         return;
     }
     load->store = 0;
-    if (CW_UNLIKELY(load->penalty)) {
-        load->penalty = false;
-        load->state = LOAD_IDLE;
-        lsu_later(self, entry, self->overlap_penalty, on_delayed);
-        return;
-    }
     load->state = LOAD_SENT;
-    if (CW_LIKELY(entry->size)) {
+    if (CW_LIKELY(entry->size && !load->penalty)) {
         lsu_request(self, entry, CW_ACCESS_READ, NULL);
-    } else { /* without an address, it takes what the timing tables allow for a hit */
-        load->read = NULL;
-        lsu_later(self, entry, CW_MAX(entry->instr->desc->load_latency, 1U), on_served_here);
+    } else {
+        wait_here(self, load);
     }
 }
 
-void lsu_load_issue(lsu *self, lsu_load *load) {
-    load->issued = cw_now(&self->base);
+void lsu_load_try(lsu *self, lsu_load *load) {
+    lsu_entry *entry = &load->entry;
+    if (self->enforce == LSU_STALL && entry->op.holds) {
+        load->state = LOAD_HELD;
+        entry->op.since = cw_now(&self->base);
+        return;
+    }
+    lsu_store *store = entry->after ? lsu_predicted_store(self, load) : NULL;
+    if (store) {
+        self->store_set_waits += load->state != LOAD_PARKED;
+        park(load, store);
+    } else {
+        send(self, load);
+    }
+}
+
+__attribute__((noinline)) static void issue_any(lsu *self, lsu_load *load) {
+    lsu_give_address(self, &load->entry);
     cw_cycle delay = lsu_jitter(self);
-    if (CW_UNLIKELY(delay)) {
+    if (delay) {
         lsu_later(self, &load->entry, delay, on_delayed);
     } else {
         lsu_load_try(self, load);
     }
+}
+
+void lsu_load_issue(lsu *self, lsu_load *load) {
+    lsu_entry *entry = &load->entry;
+    load->issued = cw_now(&self->base);
+    if (CW_UNLIKELY(entry->op.older || entry->after >= self->store_commit || self->jitter)) {
+        issue_any(self, load);
+        return;
+    }
+    lsu_give_address(self, entry);
+    send(self, load);
 }

@@ -53,6 +53,7 @@ void lsu_order_add(lsu *self, lsu_op *op) {
     op->younger = &self->order;
     op->older->younger = self->order.older = op;
     op->before = self->order.before;
+    op->since = 0;
     op->holds = holds_of(self, op);
     step(self, &self->order.before, op);
 }

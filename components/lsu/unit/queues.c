@@ -2,103 +2,136 @@
  * retirement (loads), once they have performed (stores), or by a flush. */
 #include "unit.h"
 
-static const cw_record no_record;
-
 /* The record's address is kept from the start, but hidden from the others until issue. */
-static void begin_entry(lsu_entry *entry, const cw_instr *instr, lsu_kind kind,
-                        const cw_order_op *op, uint64_t address, uint8_t size) {
+static inline void begin_entry(lsu_entry *entry, const cw_instr *instr, const cw_record *record,
+                               lsu_kind kind, const cw_order_op *op) {
     entry->op.older = NULL;
-    entry->op.access = (cw_order_access){.op = op, .address = address};
-    entry->op.holds = entry->op.since = entry->op.waited = 0;
+    entry->op.access.op = op;
+    entry->op.access.addressed = false;
+    entry->op.holds = 0;
     entry->op.seq = instr->seq;
+    entry->op.waited = entry->op.rule = 0;
     entry->op.kind = (uint8_t)kind;
     entry->op.done = false;
     entry->instr = instr;
-    entry->pc = instr->record ? instr->record->pc : instr->desc->id;
-    entry->after = entry->token = 0;
-    entry->size = size;
-    entry->parts = 0;
+    entry->pc = record->pc;
+    entry->after = 0;
 }
 
-static void allocate_loads(lsu *self, const cw_instr *instr, lsu_slot *slot, const lsu_note *note) {
-    const cw_record *record = instr->record ? instr->record : &no_record;
-    slot->load = self->load_tail;
-    slot->loads = slot->loads_due = record->load_size[1] ? 2 : 1;
-    for (unsigned i = 0; i < slot->loads; i++) {
-        lsu_load *load = lsu_load_at(self, self->load_tail);
-        begin_entry(&load->entry, instr, LSU_LOAD, note->load, record->load[i],
-                    record->load_size[i]);
-        load->entry.position = self->load_tail++;
-        load->entry.others = self->store_tail;
-        load->entry.last = i + 1 == slot->loads;
-        load->state = LOAD_IDLE;
-        load->store = 0;
-        load->split = load->penalty = load->exposed = false;
-        if (self->set_mask || self->speculation == LSU_NEVER) {
-            lsu_predict_load(self, load);
-        }
-        if (note->load->leads || cw_order_walk_holds(&self->order.before, note->load)) {
-            lsu_order_add(self, &load->entry.op);
-        }
+__attribute__((always_inline)) static inline void add_load(lsu *self, const cw_instr *instr,
+                                                           const cw_record *record,
+                                                           const cw_order_op *op, unsigned place,
+                                                           lsu_slot of) {
+    uint64_t position = self->load_tail++;
+    lsu_load *load = lsu_load_at(self, position);
+    begin_entry(&load->entry, instr, record, LSU_LOAD, op);
+    load->entry.op.access.address = record->load[place];
+    load->entry.size = record->load_size[place];
+    load->entry.position = position;
+    load->entry.others = self->store_tail;
+    load->entry.last = place + 1 == of.loads;
+    load->alone = of.loads + of.stores == 1;
+    load->store = 0;
+    load->state = LOAD_IDLE;
+    load->split = load->penalty = load->exposed = false;
+    if (op->leads || cw_order_walk_holds(&self->order.before, op)) {
+        lsu_order_add(self, &load->entry.op);
+    } else {
+        self->gate += self->gate == position;
     }
-    cw_pool_take(&self->load_pool, 1);
+    if (self->predicts) {
+        lsu_predict_load(self, load);
+    }
 }
 
-static void allocate_stores(lsu *self, const cw_instr *instr, lsu_slot *slot,
-                            const lsu_note *note) {
-    const cw_record *record = instr->record ? instr->record : &no_record;
+__attribute__((always_inline)) static inline void add_store(lsu *self, const cw_instr *instr,
+                                                            const cw_record *record,
+                                                            const lsu_note *note, unsigned place,
+                                                            lsu_slot of) {
+    uint64_t position = self->store_tail++;
+    lsu_store *store = lsu_store_at(self, position);
+    begin_entry(&store->entry, instr, record, LSU_STORE, note->store);
+    store->entry.op.access.address = record->store[place];
+    store->entry.size = record->store_size[place];
+    store->entry.position = position;
+    store->entry.others = self->load_tail;
+    store->entry.parts = 0;
+    store->entry.last = place + 1 == of.stores;
+    store->waiters = NULL;
+    store->write = NULL;
+    store->data_at = CW_NEVER;
+    store->set = 0;
+    store->known = store->issued = store->committed = store->missed = store->merged = false;
+    store->atomic = note->atomic;
+    if (self->predicts) {
+        lsu_predict_store(self, store);
+    } else if (self->speculation == LSU_PERFECT && store->entry.size) {
+        lsu_store_reveal(self, store);
+    }
+    lsu_order_add(self, &store->entry.op);
+}
+
+/* The accesses that `instr` makes, as far as the input knows them. */
+static cw_record accesses_of(const cw_instr *instr, const lsu_note *note) {
+    cw_record record = instr->record ? *instr->record : (cw_record){.pc = instr->desc->id};
     /* A trace has only the load of an atomic whose comparison failed. */
-    bool failed = note->atomic && !record->store_size[0];
-    const uint64_t *addresses = failed ? record->load : record->store;
-    const uint8_t *sizes = failed ? record->load_size : record->store_size;
-    slot->store = self->store_tail;
-    slot->stores = sizes[1] && !note->atomic ? 2 : 1;
-    for (unsigned i = 0; i < slot->stores; i++) {
-        lsu_store *store = lsu_store_at(self, self->store_tail);
-        begin_entry(&store->entry, instr, LSU_STORE, note->store, addresses[i], sizes[i]);
-        store->entry.position = self->store_tail++;
-        store->entry.others = self->load_tail;
-        store->entry.last = i + 1 == slot->stores;
-        store->waiters = NULL;
-        store->write = NULL;
-        store->data_at = CW_NEVER;
-        store->set = 0;
-        store->known = store->issued = store->committed = store->missed = store->merged = false;
-        store->atomic = note->atomic;
-        if (self->speculation == LSU_PERFECT && sizes[i]) {
-            lsu_store_reveal(self, store);
-        } else if (self->set_mask || self->speculation == LSU_NEVER) {
-            lsu_predict_store(self, store);
-        }
-        lsu_order_add(self, &store->entry.op);
+    if (note->atomic && !record.store_size[0]) {
+        record.store[0] = record.load[0];
+        record.store_size[0] = record.load_size[0];
     }
-    cw_pool_take(&self->store_pool, 1);
+    return record;
+}
+
+__attribute__((noinline)) static void allocate_any(lsu *self, const cw_instr *instr,
+                                                   const lsu_note *note, lsu_slot *slot) {
+    cw_record record = accesses_of(instr, note);
+    slot->loads = slot->loads_due = !note->load ? 0 : record.load_size[1] ? 2 : 1;
+    slot->stores = !note->store ? 0 : record.store_size[1] && !note->atomic ? 2 : 1;
+    slot->load = (uint32_t)self->load_tail;
+    for (unsigned i = 0; i < slot->loads; i++) {
+        add_load(self, instr, &record, note->load, i, *slot);
+    }
+    slot->store = (uint32_t)self->store_tail;
+    for (unsigned i = 0; i < slot->stores; i++) {
+        add_store(self, instr, &record, note, i, *slot);
+    }
+    cw_pool_take(&self->load_pool, slot->loads != 0);
+    cw_pool_take(&self->store_pool, slot->stores != 0);
+    if (note->fence) {
+        lsu_order_mark(self, LSU_FENCE, note->fence, instr->seq);
+    }
+    if (note->branch) {
+        self->branches[instr->index] = lsu_order_mark(self, LSU_BRANCH, note->branch, instr->seq);
+    }
+}
+
+/* Nearly every instruction that matters here is one load or one store. */
+static inline void allocate(lsu *self, const cw_instr *instr, const lsu_note *note) {
+    const cw_record *record = instr->record;
+    lsu_slot *slot = &self->slots[instr->index];
+    if (note->only_loads && CW_LIKELY(record && !record->load_size[1])) {
+        cw_pool_take(&self->load_pool, 1);
+        *slot = (lsu_slot){.load = (uint32_t)self->load_tail, .loads = 1, .loads_due = 1};
+        add_load(self, instr, record, note->load, 0, *slot);
+    } else if (CW_LIKELY(note->only_stores && record && !record->store_size[1])) {
+        cw_pool_take(&self->store_pool, 1);
+        *slot = (lsu_slot){.store = (uint32_t)self->store_tail, .stores = 1};
+        add_store(self, instr, record, note, 0, *slot);
+    } else {
+        allocate_any(self, instr, note, slot);
+    }
 }
 
 void lsu_on_allocate(void *state, cw_msg msg) {
     lsu *self = state;
+    self->allocated = cw_msg_instr(msg, msg.value - 1)->seq + 1;
+    self->last_allocated = cw_now(&self->base);
     CW_EACH_INSTR (instr, msg) {
         const lsu_note *note = cw_note(&self->base, instr->desc);
-        self->allocated = instr->seq + 1;
-        if (!note) {
-            continue;
-        }
-        lsu_slot *slot = &self->slots[instr->index];
-        slot->loads = slot->stores = 0;
-        if (note->load) {
-            allocate_loads(self, instr, slot, note);
-        }
-        if (note->store) {
-            allocate_stores(self, instr, slot, note);
-        }
-        if (CW_UNLIKELY(note->fence != NULL)) {
-            lsu_order_mark(self, LSU_FENCE, note->fence, instr->seq);
-        }
-        if (CW_UNLIKELY(note->branch != NULL)) {
-            slot->branch = lsu_order_mark(self, LSU_BRANCH, note->branch, instr->seq);
+        if (note) {
+            allocate(self, instr, note);
         }
     }
-    self->last_allocated = cw_now(&self->base);
     if (self->gate != self->load_tail) {
         lsu_order_limit(self);
     }
@@ -122,32 +155,16 @@ static void evaluate(lsu *self, const cw_instr *instr, const lsu_slot *slot) {
     }
 }
 
-static void give_address(lsu *self, lsu_entry *entry) {
-    cw_order_access *access = &entry->op.access;
-    uint64_t leads = access->op->leads;
-    access->op = entry->size ? lsu_rules_at(self, access->op, access->address) : &access->op[1];
-    access->addressed = true;
-    if (entry->op.older &&
-        (cw_order_leads(&self->rules.all, access) != leads || self->rules.all.hooks.refine)) {
-        lsu_order_update(self, &entry->op);
+__attribute__((noinline)) static void issue_any(lsu *self, const cw_instr *instr,
+                                                const lsu_slot *slot) {
+    if (cw_wired(&self->evaluate) && (slot->loads || slot->stores)) {
+        evaluate(self, instr, slot);
     }
-}
-
-static void issue_store(lsu *self, lsu_store *store, bool has_data) {
-    give_address(self, &store->entry);
-    store->issued = true;
-    store->data_at = has_data && !store->atomic ? cw_now(&self->base) : CW_NEVER;
-    if (!store->known) {
-        lsu_store_reveal(self, store);
+    for (unsigned i = 0; i < slot->loads; i++) {
+        lsu_load_issue(self, lsu_load_at(self, slot->load + i));
     }
-    if (store->waiters) {
-        lsu_store_wake(self, store);
-    }
-    if (CW_UNLIKELY(store->atomic)) {
-        store->issued_at = cw_now(&self->base);
-        if (store->entry.op.seq == self->retired) {
-            lsu_store_commit(self, store);
-        }
+    for (unsigned i = 0; i < slot->stores; i++) {
+        lsu_store_issue(self, lsu_store_at(self, slot->store + i), !slot->loads);
     }
 }
 
@@ -155,16 +172,12 @@ void lsu_on_accessed(void *state, cw_msg msg) {
     lsu *self = state;
     CW_EACH_INSTR (instr, msg) {
         const lsu_slot *slot = &self->slots[instr->index];
-        if (CW_UNLIKELY(cw_wired(&self->evaluate)) && (slot->loads || slot->stores)) {
-            evaluate(self, instr, slot);
-        }
-        for (unsigned i = 0; i < slot->loads; i++) {
-            lsu_load *load = lsu_load_at(self, slot->load + i);
-            give_address(self, &load->entry);
-            lsu_load_issue(self, load);
-        }
-        for (unsigned i = 0; i < slot->stores; i++) {
-            issue_store(self, lsu_store_at(self, slot->store + i), !slot->loads);
+        if (CW_UNLIKELY(slot->loads + slot->stores != 1 || cw_wired(&self->evaluate))) {
+            issue_any(self, instr, slot);
+        } else if (slot->loads) {
+            lsu_load_issue(self, lsu_load_at(self, slot->load));
+        } else {
+            lsu_store_issue(self, lsu_store_at(self, slot->store), true);
         }
     }
 }
@@ -173,7 +186,7 @@ static void on_resolved(void *state, cw_msg msg) {
     lsu *self = state;
     const cw_instr *instr = msg.data;
     if (instr->tag == msg.value) {
-        lsu_op *branch = self->slots[instr->index].branch;
+        lsu_op *branch = self->branches[instr->index];
         branch->done = true;
         lsu_order_update(self, branch);
     }
@@ -214,23 +227,29 @@ void lsu_free_stores(lsu *self) {
     }
 }
 
+__attribute__((noinline)) static void charge_load(lsu *self, lsu_entry *entry, cw_cycle idle) {
+    cw_cycle own = entry->last ? idle : 0;
+    if (self->enforce == LSU_STALL) {
+        lsu_charge(self, &entry->op, own);
+    } else if (own || cw_wired(&self->ordered)) {
+        lsu_charge_early(self, &entry->op, own);
+    }
+}
+
 static void retire_loads(lsu *self, uint64_t first, cw_cycle idle) {
-    uint64_t credits = 0;
-    for (; self->load_head < self->load_tail; self->load_head++) {
-        lsu_entry *entry = &lsu_load_at(self, self->load_head)->entry;
-        if (entry->op.seq >= self->retired) {
+    const uint64_t retired = self->retired, tail = self->load_tail;
+    uint64_t credits = 0, head = self->load_head;
+    for (; head < tail; head++) {
+        lsu_entry *entry = &lsu_load_at(self, head)->entry;
+        if (entry->op.seq >= retired) {
             break;
         }
         if (CW_UNLIKELY(entry->op.waited)) {
-            cw_cycle own = entry->op.seq == first && entry->last ? idle : 0;
-            if (self->enforce == LSU_STALL) {
-                lsu_charge(self, &entry->op, own);
-            } else if (own || cw_wired(&self->ordered)) {
-                lsu_charge_early(self, &entry->op, own);
-            }
+            charge_load(self, entry, entry->op.seq == first ? idle : 0);
         }
         credits += entry->last;
     }
+    self->load_head = head;
     if (credits) {
         cw_pool_release(&self->load_pool, credits);
     }

@@ -130,7 +130,9 @@ static const cw_order_op *describe(lsu *self, unsigned tags, const char *fence, 
     return ops;
 }
 
-static void describe_accesses(lsu *self, lsu_note *note, unsigned tags) {
+static lsu_note *new_note(lsu *self, unsigned tags, const char *fence) {
+    lsu_note *note = CW_NEW(self->base.arena, lsu_note, 1);
+    note->fence = fence ? describe(self, tags, fence, UINT64_MAX) : NULL;
     /* All that precedes an instruction's retirement is in order by then, but for the store buffer.
      * So where nothing can be found out, only stores need hold anything back. */
     uint64_t early = self->lone ? 0 : UINT64_MAX;
@@ -148,6 +150,10 @@ static void describe_accesses(lsu *self, lsu_note *note, unsigned tags) {
         const cw_order_op *branch = describe(self, CW_TAG_BRANCH, NULL, early);
         note->branch = branch->leads ? branch : NULL;
     }
+    bool plain = !note->fence && !note->branch && !note->atomic;
+    note->only_loads = plain && note->load && !note->store;
+    note->only_stores = plain && note->store && !note->load;
+    return note;
 }
 
 void *lsu_learn(void *state, cw_desc *desc) {
@@ -159,17 +165,15 @@ void *lsu_learn(void *state, cw_desc *desc) {
         }
     }
     unsigned tags = cw_order_tags(desc);
-    lsu_note note = {0};
-    if (desc->fence) {
-        note.fence = describe(self, tags, desc->fence, UINT64_MAX);
-    }
-    describe_accesses(self, &note, tags);
-    if (note.load) {
+    void *of_fence = NULL;
+    void **known =
+        desc->fence ? &of_fence : cw_map_put(self->base.arena, &self->notes, &tags, sizeof tags);
+    lsu_note *note = *known = *known ? *known : new_note(self, tags, desc->fence);
+    if (note->load) {
         cw_pool_claim(&self->load_pool, desc, 1, 1);
     }
-    if (note.store) {
+    if (note->store) {
         cw_pool_claim(&self->store_pool, desc, 1, 1);
     }
-    bool matters = note.load || note.store || note.fence || note.branch;
-    return matters ? cw_copy(self->base.arena, &note, sizeof note) : NULL;
+    return desc->flags & CW_ACCESSES || note->fence || note->branch ? note : NULL;
 }

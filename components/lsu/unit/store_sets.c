@@ -12,13 +12,12 @@ static uint32_t *set_of(const lsu *self, const lsu_entry *entry) {
 void lsu_predict_load(lsu *self, lsu_load *load) {
     if (self->speculation == LSU_NEVER) {
         load->entry.after = self->store_tail - 1;
-        return;
-    }
-    if (CW_UNLIKELY(load->entry.position >= self->forget_at)) {
-        memset(self->set_of, 0, (self->set_mask + 1) * sizeof *self->set_of);
+    } else if (CW_LIKELY(load->entry.position < self->forget_at)) {
+        load->entry.after = self->last_of[*set_of(self, &load->entry)];
+    } else {
         self->forget_at = load->entry.position + self->forget;
+        memset(self->set_of, 0, (self->set_mask + 1) * sizeof *self->set_of);
     }
-    load->entry.after = self->last_of[*set_of(self, &load->entry)];
 }
 
 void lsu_predict_store(lsu *self, lsu_store *store) {
@@ -56,7 +55,8 @@ void lsu_train(lsu *self, const lsu_load *load, const lsu_store *store) {
     if (self->speculation != LSU_STORE_SETS) {
         return;
     }
-    if (!self->set_mask) {
+    if (!self->predicts) {
+        self->predicts = true;
         self->set_mask = cw_round_up(self->store_sets) - 1;
         self->set_of = CW_NEW(self->base.arena, uint32_t, self->set_mask + 1);
         self->last_of = CW_NEW(self->base.arena, uint64_t, self->set_mask + 2);

@@ -6,10 +6,27 @@
 void lsu_store_reveal(lsu *self, lsu_store *store) {
     store->known = true;
     if (store->entry.size) {
-        uint64_t youngest =
-            lsu_filter(self, &store->entry, self->youngest_store, self->youngest_load);
+        uint64_t youngest = lsu_filter(self, &store->entry, LSU_OF_STORES, LSU_OF_LOADS);
         if (CW_UNLIKELY(youngest >= store->entry.others)) {
             lsu_check_aliases(self, store, youngest);
+        }
+    }
+}
+
+void lsu_store_issue(lsu *self, lsu_store *store, bool has_data) {
+    lsu_give_address(self, &store->entry);
+    store->issued = true;
+    store->data_at = has_data && !store->atomic ? cw_now(&self->base) : CW_NEVER;
+    if (!store->known) {
+        lsu_store_reveal(self, store);
+    }
+    if (store->waiters) {
+        lsu_store_wake(self, store);
+    }
+    if (CW_UNLIKELY(store->atomic)) {
+        store->issued_at = cw_now(&self->base);
+        if (store->entry.op.seq == self->retired) {
+            lsu_store_commit(self, store);
         }
     }
 }
@@ -178,8 +195,7 @@ void lsu_store_commit(lsu *self, lsu_store *store) {
     bool new_line = entry->size && line != self->owned_line;
     self->owned_line = line;
     store->committed = true;
-    uint64_t *filter = self->youngest_committed;
-    store->rival = entry->size ? lsu_filter(self, entry, filter, filter) : 0;
+    store->rival = entry->size ? lsu_filter(self, entry, LSU_OF_COMMITTED, LSU_OF_COMMITTED) : 0;
     store->rival = CW_MIN(store->rival, entry->position - 1); /* a long one can meet itself */
     if (!entry->op.holds) {
         lsu_store_try(self, store);

@@ -6,6 +6,18 @@
 #include <corewire/model.h>
 #include <inttypes.h>
 
+void lsu_request_split(lsu *self, lsu_entry *entry, const cw_access *first) {
+    cw_access access = *first;
+    cw_send_access(&self->request, first);
+    for (unsigned sent = access.size; sent < entry->size; sent += access.size) {
+        access.address += access.size;
+        access.size = CW_MIN(entry->size - sent, self->line);
+        access.data = NULL;
+        entry->parts++;
+        cw_send_access(&self->request, &access);
+    }
+}
+
 static void on_response(void *state, cw_msg msg) {
     const cw_access *access = cw_access_of(msg);
     if (access->op == CW_ACCESS_READ) {
@@ -44,14 +56,13 @@ static bool init(void *state) {
     self->filter_mask = cw_round_up(4 * ((uint64_t)self->loads + self->stores)) - 1;
     self->load_ring = CW_NEW(arena, lsu_load, self->load_mask + 1);
     self->store_ring = CW_NEW(arena, lsu_store, self->store_mask + 1);
-    self->youngest_load = CW_NEW(arena, uint64_t, self->filter_mask + 1);
-    self->youngest_store = CW_NEW(arena, uint64_t, self->filter_mask + 1);
-    self->youngest_committed = CW_NEW(arena, uint64_t, self->filter_mask + 1);
+    self->filter = CW_NEW(arena, lsu_youngest, self->filter_mask + 1);
     self->load_head = self->load_tail = self->gate = 1;
     self->store_head = self->store_commit = self->store_tail = 1;
     self->order.older = self->order.younger = &self->order;
     self->limit_sent = self->doomed = self->replayed = CW_NEVER;
     self->seed += cw_name_hash(&self->base);
+    self->predicts = self->speculation == LSU_NEVER;
     self->lone = self->enforce == LSU_SPECULATE && is_only_unit(self);
     cw_timer_init(&self->drain_timer, &self->base, CW_RELEASE, lsu_drain);
     return add_pool(self, &self->load_pool, "loads", CW_CAUSE_LOAD_QUEUE, self->loads) &&
@@ -89,7 +100,9 @@ static void prepare(void *state) {
 
 static void start(void *state) {
     lsu *self = state;
+    self->reports = cw_wired(&self->served) || cw_wired(&self->performed);
     self->slots = CW_NEW(self->base.arena, lsu_slot, self->base.core->ring_size);
+    self->branches = CW_NEW(self->base.arena, lsu_op *, self->base.core->ring_size);
 }
 
 static void explain_entry(const lsu *self, const lsu_entry *entry, const char *wait, FILE *out) {

@@ -45,6 +45,7 @@ typedef struct lsu_rules {
 typedef struct lsu_note {
     const cw_order_op *load, *store, *fence, *branch;
     bool atomic;
+    bool only_loads, only_stores; /* and is no atomic */
 } lsu_note;
 
 typedef enum lsu_kind { LSU_LOAD, LSU_STORE, LSU_FENCE, LSU_BRANCH } lsu_kind;
@@ -87,6 +88,7 @@ typedef struct lsu_load {
     uint8_t state;
     bool split;   /* it has met a store with only some of its bytes */
     bool penalty; /* which it has yet to pay for */
+    bool alone;   /* it is its instruction's only access */
     bool exposed; /* another core has taken the line since it got its value */
 } lsu_load;
 
@@ -106,10 +108,14 @@ typedef struct lsu_store {
 
 /* An instruction in flight. */
 typedef struct lsu_slot {
-    uint64_t load, store; /* its first entries */
-    lsu_op *branch;
+    uint32_t load, store; /* the low bits of its first entries' positions */
     uint8_t loads, stores, loads_due;
 } lsu_slot;
+
+/* Positions in the queues. Stores count once their addresses are known, and again once committed.
+ */
+enum { LSU_OF_LOADS, LSU_OF_STORES, LSU_OF_COMMITTED, LSU_FILTERS };
+typedef uint64_t lsu_youngest[LSU_FILTERS];
 
 typedef struct lsu {
     cw_component base;
@@ -124,8 +130,11 @@ typedef struct lsu {
 
     lsu_rules rules;
     bool lone; /* it speculates and no other core exists, so early loads can never be found out */
+    bool reports; /* someone listens on `served` or `performed` */
     cw_pool load_pool, store_pool;
+    cw_map notes; /* by tags; equal instructions share one, which so stays in the host's cache */
     lsu_slot *slots;
+    lsu_op **branches;           /* by ring index, as `slots` is */
     uint64_t allocated, retired; /* the next instruction to do either */
     uint64_t tokens;
 
@@ -135,7 +144,7 @@ typedef struct lsu {
     uint64_t store_mask, store_head, store_commit, store_tail;
     /* By a hash of each 8 bytes, the youngest entry that has touched them: most accesses find that
      * it has left its queue, and search nothing. */
-    uint64_t *youngest_load, *youngest_store, *youngest_committed;
+    lsu_youngest *filter;
     uint64_t filter_mask;
 
     lsu_entry *drain_first, *drain_last; /* free to go, but for the drain width */
@@ -146,6 +155,7 @@ typedef struct lsu {
 
     uint32_t *set_of;   /* by a hash of the pc */
     uint64_t *last_of;  /* by set: its youngest store */
+    bool predicts;      /* loads may have to wait for stores whose addresses are unknown */
     uint64_t set_mask;  /* 0 until a load has gone wrong */
     uint64_t forget_at; /* the position of the load that clears the sets */
 
@@ -199,16 +209,16 @@ static inline bool lsu_load_bound(const lsu_load *load) {
 
 /* Enters `entry`, which has a size, in the filter `own`, and returns the youngest position that
  * the filter `other` had for its bytes. */
-static inline uint64_t lsu_filter(const lsu *self, const lsu_entry *entry, uint64_t *own,
-                                  const uint64_t *other) {
+static inline uint64_t lsu_filter(const lsu *self, const lsu_entry *entry, unsigned own,
+                                  unsigned other) {
     uint64_t youngest = 0;
     uint64_t word = lsu_address(entry) / 8;
-    for (uint64_t last = word + (lsu_address(entry) % 8 + entry->size - 1) / 8; word <= last;
-         word++) {
-        uint64_t at = word & self->filter_mask;
-        youngest = CW_MAX(youngest, other[at]);
-        own[at] = CW_MAX(own[at], entry->position);
-    }
+    int left = (int)(lsu_address(entry) % 8 + entry->size);
+    do {
+        uint64_t *known = self->filter[word++ & self->filter_mask];
+        youngest = CW_MAX(youngest, known[other]);
+        known[own] = CW_MAX(known[own], entry->position);
+    } while (CW_UNLIKELY((left -= 8) > 0));
     return youngest;
 }
 
@@ -234,6 +244,9 @@ static inline cw_cycle lsu_jitter(lsu *self) {
     return random & 1 ? 0 : 1 + (random >> 1) % self->jitter;
 }
 
+/* Sends `first`, and the like for each further line that `entry` crosses into. */
+void lsu_request_split(lsu *self, lsu_entry *entry, const cw_access *first);
+
 /* Sends one request for each line that `entry` touches. */
 static inline void lsu_request(lsu *self, lsu_entry *entry, cw_access_op op, cw_datum *write) {
     uint64_t address = lsu_address(entry);
@@ -243,17 +256,15 @@ static inline void lsu_request(lsu *self, lsu_entry *entry, cw_access_op op, cw_
                         .token = lsu_new_token(self, entry),
                         .from = &self->base,
                         .data = write,
-                        .size = CW_MIN(entry->size, room),
+                        .size = entry->size,
                         .op = (uint8_t)op,
                         .watches = true};
     entry->parts = 1;
-    cw_send_access(&self->request, &access);
-    for (unsigned sent = access.size; CW_UNLIKELY(sent < entry->size); sent += access.size) {
-        access.address = address + sent;
-        access.size = CW_MIN(entry->size - sent, self->line);
-        access.data = NULL;
-        entry->parts++;
+    if (CW_LIKELY(access.size <= room)) {
         cw_send_access(&self->request, &access);
+    } else {
+        access.size = room;
+        lsu_request_split(self, entry, &access);
     }
 }
 
@@ -292,6 +303,8 @@ void lsu_load_try(lsu *self, lsu_load *load);
 void lsu_load_answered(lsu *self, const cw_access *response);
 
 /* stores.c */
+/* `has_data` is false if that comes from a load of the same instruction. */
+void lsu_store_issue(lsu *self, lsu_store *store, bool has_data);
 void lsu_store_reveal(lsu *self, lsu_store *store);
 void lsu_store_wake(lsu *self, lsu_store *store);
 void lsu_store_commit(lsu *self, lsu_store *store);
@@ -314,6 +327,19 @@ lsu_op *lsu_order_mark(lsu *self, lsu_kind kind, const cw_order_op *description,
 void lsu_order_update(lsu *self, lsu_op *op);
 void lsu_order_squash(lsu *self, uint64_t first);
 void lsu_order_limit(lsu *self);
+
+/* An access issues, and so shows its address to the rules. */
+static inline void lsu_give_address(lsu *self, lsu_entry *entry) {
+    cw_order_access *access = &entry->op.access;
+    const cw_order_op *unknown = access->op;
+    bool ranged = CW_UNLIKELY(self->rules.ranges.count) && entry->size;
+    access->op = ranged ? lsu_rules_at(self, unknown, access->address) : &unknown[1];
+    access->addressed = true;
+    if (entry->op.older && (cw_order_leads(&self->rules.all, access) != unknown->leads ||
+                            self->rules.all.hooks.refine)) {
+        lsu_order_update(self, &entry->op);
+    }
+}
 
 /* replay.c */
 void lsu_check_aliases(lsu *self, const lsu_store *store, uint64_t youngest);
