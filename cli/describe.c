@@ -113,12 +113,15 @@ static bool choose(cli_context *cli, const cw_type ***types, size_t *count) {
     for (size_t i = 0; i < cli->operands.count; i++) {
         cw_nearest nearest = {.wrong = cli->operands.at[i]};
         chosen[i] = cw_registry_find(cli->registry, nearest.wrong);
+        chosen[i] = chosen[i] ? chosen[i] : inspect_usual_type(cli, nearest.wrong);
         if (!chosen[i]) {
             for (size_t j = 0; j < *count; j++) {
                 cw_nearest_offer(&nearest, (*types)[j]->name);
             }
-            return cli_misuse(cli, "unknown type '%s'; did you mean '%s'? See `corewire list`",
-                              nearest.wrong, nearest.best);
+            return cli_unknown(cli, "type", &nearest) ||
+                   cw_fail_more(
+                       &cli->error,
+                       " See `corewire list`, or for a core, `corewire check CORE --json`");
         }
     }
     if (cli->operands.count) {
@@ -154,4 +157,6 @@ static bool run(cli_context *cli) {
 
 CLI_COMMAND(describe, .run = run, .usage = "[TYPE]... [options]",
             .summary = "show the parameters, ports and counters of types",
-            .details = "Without a TYPE, it shows them all.");
+            .details =
+                "Without a TYPE, it shows them all. A section of the shipped core `big`, such as\n"
+                "rob or l1d, stands for its type.");

@@ -23,7 +23,8 @@ static const cli_option options[] = {
 static bool estimate_region(cli_context *cli, const settings *s, cw_input *input, size_t region,
                             estimate result) {
     cw_model *model = cw_model_new(input->design, input, region, NULL, &cli->error);
-    cli_outcome outcome = model ? cli_simulate(model) : CLI_FAILED;
+    cli_outcome outcome =
+        model && cli_options_apply(cli, model, input) ? cli_simulate(model) : CLI_FAILED;
     if (outcome != CLI_FAILED) {
         estimate_read(model, &result);
         result.miss_penalty =

@@ -73,7 +73,7 @@ static bool keep_only(cli_context *cli, json_t *kinds, const char *wanted) {
         }
         cw_nearest_offer(&nearest, kind);
     }
-    return cli_misuse(cli, "unknown kind '%s'; did you mean '%s'?", wanted, nearest.best);
+    return cli_unknown(cli, "kind", &nearest);
 }
 
 static void print_kinds(json_t *kinds) {

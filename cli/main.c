@@ -35,7 +35,8 @@ static bool run_command(cli_context *cli, const char *name) {
         return cli_misuse(cli, "unknown option '%s'; a command comes first: see corewire --help",
                           name);
     }
-    return cli_misuse(cli, "unknown command '%s'; did you mean '%s'?", name, nearest.best);
+    return cli_unknown(cli, "command", &nearest) ||
+           cw_fail_more(&cli->error, " See `corewire --help`");
 }
 
 static bool dispatch(cli_context *cli) {

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/inspect/inspect.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -55,7 +56,7 @@ static bool choose_kind(scaffold *self, const char *given) {
         }
         cw_nearest_offer(&nearest, kinds[i].name);
     }
-    return cli_misuse(self->cli, "unknown kind '%s'; did you mean '%s'?", given, nearest.best);
+    return cli_unknown(self->cli, "kind", &nearest);
 }
 
 /* The name becomes that of a type, and of a section beside those of a shipped core. */
@@ -65,14 +66,7 @@ static bool is_taken(cli_context *cli, const char *name) {
     for (size_t i = 0; i < CW_COUNT(reserved); i++) {
         taken |= strcasecmp(name, reserved[i]) == 0;
     }
-    cw_design *design = cw_design_load(
-        cli->registry, cw_registry_path(cli->registry, cli->arena, "configs/cores/big.ini"), NULL,
-        &cli->error);
-    for (size_t i = 0; design && i < design->parts.count; i++) {
-        taken |= strcasecmp(name, design->parts.at[i].name) == 0;
-    }
-    cw_design_free(design);
-    return taken;
+    return taken || inspect_usual_type(cli, name);
 }
 
 static bool choose_name(scaffold *self, const char *given) {

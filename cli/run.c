@@ -81,30 +81,12 @@ static void give_results(cli_context *cli, const settings *s, cw_model *model, s
     }
 }
 
-/* An option that the input would pass over would leave a result that looks like the one asked for.
- */
-static bool options_apply(cli_context *cli, cw_model *model, const cw_input *input) {
-    const cw_request *request = &input->request;
-    size_t count = 0;
-    const cw_core *core = cw_model_cores(model, &count);
-    for (; count--; core++) {
-        if (core->input == input && request->iterations && !core->stream.block) {
-            return cli_misuse(cli, "--iterations repeats only assembly and listings; use --max");
-        }
-        if (core->input == input && request->function && core->stream.block) {
-            return cli_misuse(cli, "--function needs a program or its recording");
-        }
-    }
-    return request->program || !(request->qemu || request->qemu_cpu) ||
-           cli_misuse(cli, "--qemu and --qemu-cpu need a program, after --");
-}
-
 static bool run_region(cli_context *cli, const settings *s, const cw_design *design,
                        cw_input *input, size_t region) {
     cw_model *model =
         cw_model_new(design, input, region, json_array_get(s->rankings, region), &cli->error);
     cli_outcome outcome =
-        model && options_apply(cli, model, input) ? cli_simulate(model) : CLI_FAILED;
+        model && cli_options_apply(cli, model, input) ? cli_simulate(model) : CLI_FAILED;
     /* A program that crashed or exited with an error has still been simulated. */
     if (outcome != CLI_FAILED || (model && cw_model_drained(model))) {
         give_results(cli, s, model, region, outcome == CLI_PARTIAL);
@@ -151,7 +133,8 @@ static bool prepare_reports(cli_context *cli, settings *s) {
         return !s->needs.window || cli_misuse(cli, "--window needs --html or --kanata");
     }
     s->needs.html = s->html;
-    return report_check_output(cli, s->html, NULL, 0) &&
+    return cli_outputs_differ(cli, s->html, s->kanata) &&
+           report_check_output(cli, s->html, NULL, 0) &&
            report_check_output(cli, s->kanata, NULL, 0) &&
            report_add_views(cli, cli->operands.at[0], &s->core, &s->needs);
 }

@@ -80,6 +80,7 @@ static bool check_options(cli_context *cli, settings *s) {
                fnmatch("*.jsonl", s->output, FNM_CASEFOLD) == 0;
     const char *sources[] = {s->sweep.manifest, s->sweep.points_file};
     return sensitivity_refuse(cli, &s->sweep.study.overrides) &&
+           cli_outputs_differ(cli, s->output, s->html) &&
            report_check_output(cli, s->output, sources, CW_COUNT(sources)) &&
            report_check_output(cli, s->html, sources, CW_COUNT(sources));
 }

@@ -65,6 +65,11 @@ bool cli_misuse(cli_context *cli, const char *format, ...) {
     return false;
 }
 
+bool cli_unknown(cli_context *cli, const char *what, const cw_nearest *nearest) {
+    cli_misuse(cli, "unknown %s '%s'", what, nearest->wrong);
+    return cw_fail_suggest(&cli->error, nearest);
+}
+
 bool cli_fail_quietly(cli_context *cli, int status) {
     cli->error.status = status;
     cli->error.text[0] = '\0';

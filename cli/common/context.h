@@ -27,6 +27,8 @@ int cli_end(cli_context *cli, bool good);
 
 /* A mistake in the arguments, which exits 2. Returns false. */
 bool cli_misuse(cli_context *cli, const char *format, ...) CW_FORMAT(2);
+/* The same for a name that is not known, with the likeliest. */
+bool cli_unknown(cli_context *cli, const char *what, const cw_nearest *nearest);
 /* Fails with `status`, for a cause that has been printed already. Returns false. */
 bool cli_fail_quietly(cli_context *cli, int status);
 

@@ -1,6 +1,6 @@
 #include "cli/common/groups.h"
 
-#include <strings.h>
+#include <string.h>
 
 enum { TARGET_OPTIONS = 2 }; /* the last ones */
 
@@ -55,6 +55,11 @@ bool cli_choose_input(cli_context *cli, cw_request *request, size_t at, bool req
     }
     return request->path || request->program || !required ||
            cli_misuse(cli, "no input; name a file, - for standard input, or -- PROGRAM [ARG]...");
+}
+
+bool cli_outputs_differ(cli_context *cli, const char *first, const char *second) {
+    return !first || !second || strcmp(first, second) != 0 || strcmp(first, "/dev/null") == 0 ||
+           cli_misuse(cli, "two outputs would both go to '%s'; give each a file", first);
 }
 
 bool cli_needs_input(const cw_design *design) {

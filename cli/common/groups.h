@@ -15,6 +15,9 @@ cli_group cli_input_group(cw_request *request);
  * mistake, and so is neither if one is `required`. */
 bool cli_choose_input(cli_context *cli, cw_request *request, size_t at, bool required);
 
+/* Two options that name outputs, of which either may be NULL, must not name one file. */
+bool cli_outputs_differ(cli_context *cli, const char *first, const char *second);
+
 /* Whether some core has a source of instructions, and no input of its own. */
 bool cli_needs_input(const cw_design *design);
 

@@ -160,27 +160,34 @@ static bool refuse(cli_context *cli, const parser *self, const char *word) {
     for (const struct option *option = self->longs.at; option->name; option++) {
         cw_nearest_offer(&nearest, option->name);
     }
-    return cli_misuse(cli, "unknown option '%s'; did you mean '--%s'?", given, nearest.best);
+    const char *guess = cw_nearest_guess(&nearest);
+    return guess ? cli_misuse(cli, "unknown option '%s'; did you mean '--%s'?", given, guess)
+                 : cli_misuse(cli, "unknown option '%s'; see `%s --help`", given, cli->name);
 }
 
 static bool count_operands(cli_context *cli, size_t least, size_t most) {
-    const char *form = cw_strndup(cli->arena, cli->usage, strcspn(cli->usage, "\n"));
     if (cli->operands.count < least) {
-        return cli_misuse(cli, "an argument is missing; usage: %s %s", cli->name, form);
+        cli_misuse(cli, "an argument is missing");
+    } else if (cli->operands.count > most) {
+        cli_misuse(cli, "unexpected argument '%s'", cli->operands.at[most]);
+    } else {
+        return true;
     }
-    return cli->operands.count <= most || cli_misuse(cli, "unexpected argument '%s'; usage: %s %s",
-                                                     cli->operands.at[most], cli->name, form);
+    cw_words forms = cw_split(cli->arena, cli->usage, "\n");
+    for (size_t i = 0; i < forms.count; i++) {
+        cw_fail_more(&cli->error, "%s %s %s", i ? ", or" : "; usage:", cli->name, forms.at[i]);
+    }
+    return false;
 }
 
-static bool take_rest(cli_context *cli, const parser *self) {
+static void take_rest(cli_context *cli, const parser *self) {
     if (self->program && optind < cli->argc) {
         cli->program = cli->argv + optind;
-        return true;
+        return;
     }
     for (int i = optind; i < cli->argc; i++) {
         *CW_PUSH(cli->arena, cli->operands) = cli->argv[i];
     }
-    return true;
 }
 
 void cli_parse(cli_context *cli, const cli_group *groups, size_t count, size_t least, size_t most) {
@@ -203,7 +210,8 @@ void cli_parse(cli_context *cli, const cli_group *groups, size_t count, size_t l
             good = bound ? store(cli, bound, optarg) : refuse(cli, &self, word);
         }
     }
-    if (!good || !take_rest(cli, &self) || !count_operands(cli, least, most)) {
+    take_rest(cli, &self);
+    if (!good || !count_operands(cli, least, most)) {
         exit(cli_end(cli, false));
     }
 }

@@ -43,6 +43,27 @@ cli_outcome cli_simulate(cw_model *model) {
     return state == CW_FINISHED ? CLI_FINISHED : CLI_FAILED;
 }
 
+bool cli_options_suit(cli_context *cli, const cw_request *request, bool block) {
+    if (request->iterations && !block) {
+        return cli_misuse(cli, "--iterations repeats only assembly and listings; use --max");
+    }
+    if (request->function && block) {
+        return cli_misuse(cli, "--function needs a program or its recording");
+    }
+    return request->program || !(request->qemu || request->qemu_cpu) ||
+           cli_misuse(cli, "--qemu and --qemu-cpu need a program, after --");
+}
+
+bool cli_options_apply(cli_context *cli, const cw_model *model, const cw_input *input) {
+    size_t count = 0;
+    const cw_core *cores = cw_model_cores(model, &count);
+    bool block = !input->request.function; /* if the cores have inputs of their own */
+    for (size_t i = 0; i < count; i++) {
+        block = cores[i].input == input ? cores[i].stream.block != NULL : block;
+    }
+    return cli_options_suit(cli, &input->request, block);
+}
+
 void cli_mark_partial(const cw_model *model, FILE *out) {
     fprintf(out, "PARTIAL RESULTS: interrupted after %" PRIu64 " instructions\n\n",
             cw_model_instructions(model));

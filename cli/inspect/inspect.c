@@ -35,6 +35,17 @@ const cw_type **inspect_sorted_types(cli_context *cli, size_t *count) {
     return types;
 }
 
+const cw_type *inspect_usual_type(cli_context *cli, const char *section) {
+    const char *path = cw_registry_path(cli->registry, cli->arena, "configs/cores/big.ini");
+    cw_design *design = cw_design_load(cli->registry, path, NULL, &cli->error);
+    const cw_type *type = NULL;
+    for (size_t i = 0; design && i < design->parts.count; i++) {
+        type = strcasecmp(section, design->parts.at[i].name) == 0 ? design->parts.at[i].type : type;
+    }
+    cw_design_free(design);
+    return type;
+}
+
 static const char *allowed_values(const cw_param *param, cw_arena *arena) {
     switch (param->type) {
     case CW_PARAM_UINT:

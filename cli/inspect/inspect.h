@@ -16,6 +16,9 @@ bool inspect_load_plugins(cli_context *cli, cw_words plugins);
 const cw_type **inspect_sorted_types(cli_context *cli, size_t *count);
 const char *inspect_kind(const cw_type *type);
 
+/* The type of a section of the fullest shipped core, or NULL. */
+const cw_type *inspect_usual_type(cli_context *cli, const char *section);
+
 /* The text of a member, or "". */
 const char *inspect_text(const json_t *object, const char *key);
 

@@ -1,4 +1,5 @@
 #include "cli/common/groups.h"
+#include "cli/common/simulate.h"
 #include "cli/study/process.h"
 #include "cli/study/study.h"
 
@@ -178,9 +179,19 @@ bool study_keep_inputs(study *self) {
     return true;
 }
 
+/* Only a model could tell for a plug-in's reader, and models are for the workers to make. */
+static bool options_suit(cli_context *cli, const cw_input *input) {
+    const char *reader = ((const cw_component *)input->reader.state)->type->name;
+    bool block = strcmp(reader, "assembly") == 0 || strcmp(reader, "listing") == 0;
+    bool known = block || strcmp(reader, "trace") == 0 || strcmp(reader, "recording") == 0;
+    return !known || cli_options_suit(cli, &input->request, block);
+}
+
 /* 0 on an error. */
-static size_t count_regions(cli_context *cli, const cw_design *design, const study_window *window) {
+static size_t count_regions(cli_context *cli, const cw_design *design, const study_window *window,
+                            bool *suited) {
     if (!window->request.path) {
+        *suited = true;
         return !cli_needs_input(design) || cli_choose_input(cli, &(cw_request){0}, SIZE_MAX, true);
     }
     cw_error error;
@@ -191,6 +202,7 @@ static size_t count_regions(cli_context *cli, const cw_design *design, const stu
         return 0;
     }
     size_t regions = CW_MAX(input->regions, 1);
+    *suited = *suited || options_suit(cli, input);
     cw_input_close(input);
     return regions;
 }
@@ -205,9 +217,10 @@ bool study_find_regions(study *self) {
     const study_window *given = self->windows.at;
     size_t count = self->windows.count;
     size_t regions = 1;
+    bool suited = false; /* with inputs of several sorts, the options need only suit one */
     memset(&self->windows, 0, sizeof self->windows);
     for (size_t i = 0; regions && i < count; i++) {
-        regions = count_regions(cli, design, &given[i]);
+        regions = count_regions(cli, design, &given[i], &suited);
         for (size_t region = 0; region < regions; region++) {
             study_window *window = CW_PUSH(cli->arena, self->windows);
             *window = given[i];
@@ -219,5 +232,5 @@ bool study_find_regions(study *self) {
         }
     }
     cw_design_free(design);
-    return regions > 0;
+    return regions > 0 && suited;
 }

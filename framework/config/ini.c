@@ -123,6 +123,7 @@ static bool check_new(parser *p, const cw_section *section, const cw_key *key) {
         return cw_fail(p->error, key->where, "'%s' is given twice in [%s], first on line %u; %s",
                        key->name, section->name, cw_section_key(section, key->name)->where.line,
                        cw_same(section->name, "wires") ? "list all its inputs on one line"
+                       : cw_same(key->name, "include") ? "list all on one line, with commas"
                                                        : "keep one of them");
     }
     *seen = id;

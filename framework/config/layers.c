@@ -77,6 +77,23 @@ static bool **file_state(loader *load, scope *into, const char *name) {
     return (bool **)cw_map_put(load->arena, &into->files, identity, sizeof identity);
 }
 
+/* Adds to an error about a core's name, if an importer has a CPU of that name. Returns false. */
+static bool suggest_import(loader *load, const char *name) {
+    size_t count = 0;
+    const cw_type *const *types = cw_registry_types(load->design->registry, &count);
+    for (size_t i = 0; i < count; i++) {
+        frame trial = {.name = cw_format(load->arena, "%s:%s", types[i]->name, name)};
+        cw_error first = *load->error;
+        cw_ini ini;
+        bool known = cw_is_kind(types[i], "importer") && import(load, &ini, &trial, (cw_where){0});
+        *load->error = first;
+        if (known) {
+            return cw_fail_more(load->error, " ('%s' imports a CPU of that name)", trial.name);
+        }
+    }
+    return false;
+}
+
 static bool read_named(loader *load, scope *into, const char *name, cw_where where,
                        const frame *outer) {
     static const char *const folders[] = {"", "cores", NULL};
@@ -89,7 +106,7 @@ static bool read_named(loader *load, scope *into, const char *name, cw_where whe
                          : cw_registry_search(load->design->registry, load->arena, folders, name,
                                               where, load->error);
     if (!here.name) {
-        return false;
+        return !strpbrk(name, "./ ") && suggest_import(load, name);
     }
     into->file = into->file ? into->file : here.name;
     bool **state = file_state(load, into, here.name);
@@ -110,7 +127,8 @@ static bool read_named(loader *load, scope *into, const char *name, cw_where whe
     cw_ini ini;
     if (imported ? !import(load, &ini, &here, where)
                  : !cw_ini_read(&ini, load->arena, here.name, where, load->error)) {
-        return false;
+        return !imported && !where.file && !strcasestr(name, ".ini") &&
+               cw_fail_more(load->error, " (this file is read as a core; name the core first)");
     }
     if (!imported) {
         cw_note_file(load, here.name);

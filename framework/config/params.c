@@ -93,7 +93,7 @@ static bool set_choice(const cw_param *param, unsigned *field, const cw_key *key
         cw_nearest_offer(&nearest, choices.at[i]);
     }
     cw_fail_unknown(error, key->where, param->name, &nearest);
-    return cw_fail_more(error, " The choices are %s", param->choices);
+    return cw_nearest_guess(&nearest) && cw_fail_more(error, " The choices are %s", param->choices);
 }
 
 bool cw_param_set(const cw_param *param, void *state, const cw_key *key, cw_arena *arena,
@@ -151,9 +151,14 @@ static bool fail_unknown_key(const cw_param *params, size_t count, const cw_sect
     for (size_t i = 0; i < count; i++) {
         cw_nearest_offer(&nearest, params[i].name);
     }
-    cw_fail(error, key->where, "unknown key '%s' in [%s]; ", key->name, section->name);
-    return nearest.best ? cw_fail_more(error, "did you mean '%s'?", nearest.best)
-                        : cw_fail_more(error, "it takes no parameters");
+    cw_fail(error, key->where, "unknown key '%s' in [%s]", key->name, section->name);
+    if (!count) {
+        return cw_fail_more(error, "; it takes no parameters");
+    }
+    if (cw_nearest_guess(&nearest) || count <= CW_COUNT(nearest.offered)) {
+        return cw_fail_suggest(error, &nearest);
+    }
+    return cw_fail_more(error, "; `corewire describe` lists the keys of each type");
 }
 
 bool cw_params_read(const cw_param *params, size_t count, void *state, const cw_section *section,

@@ -225,7 +225,9 @@ char *cw_registry_search(const cw_registry *registry, cw_arena *arena, const cha
     cw_fail(error, where, "'%s' is neither a file nor the name of a shipped one; ", beside);
     if (is_file(cw_format(arena, "%s.ini", beside))) {
         cw_fail_more(error, "did you mean '%s.ini'?", name);
-    } else if (nearest.best && nearest.distance <= strlen(name) / 2) {
+    } else if (strcasestr(name, ".ini ")) {
+        cw_fail_more(error, "put commas between the names");
+    } else if (nearest.best && nearest.distance <= strlen(stem_of(arena, name)) / 3 + 1) {
         cw_fail_more(error, "did you mean '%s'?", nearest.best);
     } else {
         cw_fail_more(error, "check the path, or see `corewire list`");

@@ -1,6 +1,8 @@
 /* From names to types: those of sections, of plug-ins and of policies. */
 #include "config.h"
 
+#include <corewire/kinds.h>
+
 #include <stdlib.h>
 
 const cw_type *cw_plugin_type(const cw_plugin *plugin, const char *name) {
@@ -92,7 +94,7 @@ static void fail_unknown_section(loader *load, const scope *within, const entry 
     }
     cw_nearest inner = nearest;
     const entry *owner = offer_inner_sections(&inner, within);
-    if (owner && inner.distance <= NEAR_MISS) {
+    if (owner && inner.distance <= NEAR_MISS && cw_nearest_guess(&inner)) {
         cw_fail(load->error, section->section.where,
                 "unknown section '%s'; did you mean '%s.%s', or '*.%s' for every sub-model?", name,
                 owner->section.name, inner.best, inner.best);
@@ -101,6 +103,11 @@ static void fail_unknown_section(loader *load, const scope *within, const entry 
     for (size_t i = 0; i < CW_COUNT(fixed); i++) {
         cw_nearest_offer(&nearest, fixed[i]);
     }
+    if (cw_kind_find(name)) {
+        cw_fail(load->error, section->section.where,
+                "unknown section '%s'; did you mean 'kind %s'?", name, name);
+        return;
+    }
     const char *pattern = strchr(name, ' ');
     if (pattern) {
         cw_nearest_offer(&nearest, cw_format(load->arena, "op%s", pattern));
@@ -108,9 +115,10 @@ static void fail_unknown_section(loader *load, const scope *within, const entry 
     } else if (!cw_is_set(section->section.where) && !cw_design_type(load->design, name)) {
         cw_offer_types(&nearest, load->design, NULL);
     }
-    if (cw_is_set(section->section.where) && nearest.distance > (strlen(name) + 1) / 2) {
+    if (!cw_nearest_guess(&nearest)) {
         cw_fail(load->error, section->section.where,
-                "unknown section '%s'; `corewire graph` shows this core's sections.", name);
+                "unknown section '%s'; `corewire graph` shows those that the core has or includes.",
+                name);
     } else {
         cw_fail_unknown(load->error, section->section.where, "section", &nearest);
     }

@@ -57,7 +57,8 @@ struct cw_timing {
     CW_LIST(cw_unit) units;
     cw_map names;               /* [op] patterns without a wildcard, in lower case, to a rule */
     rule *globs[UINT8_MAX + 1]; /* the others by first character, or at 0 if that is wild */
-    bool has_ops;
+    bool has_ops, ops_use_kinds;
+    const cw_key *kind_option;
     CW_LIST(cw_op_pattern) patterns;
     cw_map kinds; /* a kind's name to its choice */
     const choice *load, *store;

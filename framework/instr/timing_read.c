@@ -128,6 +128,10 @@ static bool read_key(reader *in, const cw_key *key, bool of_kind, setting *setti
         return cw_fail_unknown(in->error, key->where, "key", &nearest);
     }
     setting *set = &settings[id];
+    in->timing->ops_use_kinds |= id == KEY_KIND || id == KEY_OPERANDS;
+    if (of_kind && strncmp(key->where.file, "--", 2) == 0) {
+        in->timing->kind_option = key;
+    }
     set->key = key;
     switch (id) {
     case KEY_USES:
@@ -175,6 +179,22 @@ static void file_op_rule(reader *in, rule *added) {
     in->timing->has_ops = true;
 }
 
+/* Only these kinds share their names with real instructions. */
+static bool names_only_a_kind(const char *pattern) {
+    return cw_kind_find(pattern) &&
+           fnmatch("@(nop|move|fence)", pattern, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
+static bool check_pattern(reader *in, const char *pattern, cw_where where, bool any_name) {
+    if (strpbrk(pattern, " \t")) {
+        return cw_fail(in->error, where, "'%s' has a space in it; separate the names with commas",
+                       pattern);
+    }
+    return any_name || !names_only_a_kind(pattern) ||
+           cw_fail(in->error, where, "'%s' is a kind, which no [op] matches; write [kind %s]",
+                   pattern, pattern);
+}
+
 static bool read_section(reader *in, const cw_section *section, const char *names, bool of_kind) {
     setting *settings = CW_NEW(in->arena, setting, TIMING_KEYS);
     for (size_t i = 0; i < section->keys.count; i++) {
@@ -184,10 +204,9 @@ static bool read_section(reader *in, const cw_section *section, const char *name
     }
     cw_words patterns = cw_split(in->arena, names, ",");
     for (size_t i = 0; i < patterns.count; i++) {
-        if (strpbrk(patterns.at[i], " \t")) {
-            return cw_fail(in->error, section->where,
-                           "'%s' has a space in it; separate the names with commas",
-                           patterns.at[i]);
+        if (!check_pattern(in, patterns.at[i], section->where,
+                           of_kind || settings[KEY_OPERANDS].key)) {
+            return false;
         }
         rule *added = make_rule(in->arena, cw_lower(in->arena, patterns.at[i]));
         added->siblings = patterns.count;
@@ -293,4 +312,8 @@ const cw_timing *cw_timing_read(const cw_ini *ini, cw_arena *arena, cw_error *er
 const cw_op_pattern *cw_timing_patterns(const cw_timing *timing, size_t *count) {
     *count = timing->patterns.count;
     return timing->patterns.at;
+}
+
+const cw_key *cw_timing_kind_option(const cw_timing *timing) {
+    return timing->ops_use_kinds ? NULL : timing->kind_option;
 }

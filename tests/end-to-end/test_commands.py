@@ -42,11 +42,23 @@ def test_every_command_has_help():
     ("run core.ini loop.ops --set rob.sise=3", "did you mean 'size'"),
     ("run core.ini loop.ops --view sumary", "did you mean 'summary'"),
     ("describe reorder_bufer", "did you mean 'reorder_buffer'"),
+    ("run core.ini loop.ops -o x", "see `corewire run --help`"),
+    ("run core.ini sort file", "or corewire run CORE [options] -- PROGRAM"),
+    ("run core.ini loop.ops --html a --kanata a", "both go to 'a'"),
+    ("sweep core.ini loop.ops --html a -o a", "both go to 'a'"),
+    ("sweep core.ini loop.ops --function f", "--function needs a program"),
+    ("compare core.ini core.ini loop.ops --qemu-cpu max", "need a program"),
+    ("estimate five-stage loop.ops --function f", "--function needs a program"),
+    ("import jaguar", "configs/cores/jaguar.ini"),
     ("list veiw", "did you mean 'view'"),
 ])
 def test_a_mistake_in_the_arguments_exits_2(arguments, message):
     done = corewire(*arguments.split(), status=2)
     assert message in done.stderr and not done.stdout
+
+
+def test_an_input_in_the_place_of_the_core_is_named_as_such():
+    assert "name the core first" in corewire("run", "loop.ops", "core.ini", status=1).stderr
 
 
 def test_json_and_the_counters_view_agree():
@@ -80,6 +92,7 @@ def test_list_and_describe_cover_every_type_and_a_plug_in():
     assert [it["name"] for it in types
             if not all(row["help"] for row in [it, *it["parameters"], *it["ports"], *it["counters"]])] == []
     assert "retire_width" in corewire("describe", "reorder_buffer").stdout
+    assert corewire("describe", "rob").stdout == corewire("describe", "reorder_buffer").stdout
     assert "| `retire_width` | 0 |" in corewire("describe", "--markdown").stdout
     assert corewire("list", "views").stdout.startswith("view:\n")
 

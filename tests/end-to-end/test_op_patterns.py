@@ -16,7 +16,7 @@ def core(base, patterns, more=""):
 @pytest.mark.parametrize("base", ["jaguar", "llvm:znver3", "medium"])
 @pytest.mark.parametrize("pattern, advice", [
     ("VHADPSrr", "did you mean 'VHADDPSrr'?"), ("vhadps*", "did you mean 'vhaddps*'?"), ("imul", "did you mean 'imul*'?"),
-    ("int_mul", "did you mean [kind int_mul]?"), ("*frobnicate", "needs `operands`")])
+    ("*frobnicate", "needs `operands`")])
 def test_a_pattern_that_fits_no_instruction_is_refused(base, pattern, advice):
     error = corewire("run", core(base, f"addq, {pattern}"), write("a.s", X86), "--triple=x86_64", status=1).stderr
     assert error.startswith(f"c.ini:3: [op {pattern}] matches no opcode or mnemonic of x86-64") and advice in error
@@ -47,6 +47,22 @@ def test_every_printed_mnemonic_is_accepted_and_takes_effect(triple, text):
         mnemonic = line.removeprefix("rep ").removeprefix("lock ").split()[0]
         slow = write("c.ini", f"[core]\ninclude = parts/out-of-order.ini, parts/kinds.ini\n[op {mnemonic}]\nlatency = 700\n")
         assert run(slow, *options)["cycles"] > 700, line
+
+
+def test_a_kind_is_not_set_where_llvms_table_would_hide_it():
+    slower = "--set", "kind int_mul.latency=50"
+    assert "set 'op PATTERN.latency'" in corewire("run", "jaguar", write("a.s", X86), *slower, status=2).stderr
+    assert run("jaguar", write("a.ops", "int_mul r1 <- r1\n"), *slower)["cycles"] > 50
+    assert run("jaguar", "a.s", *slower, "--set", "op imulq.kind=int_mul")["cycles"] > 5000
+
+
+@pytest.mark.parametrize("timing, message", [("znver3", "write llvm:CPU"), ("llvm:zen3", "no CPU 'zen3'")])
+def test_check_refuses_a_wrong_base_table(timing, message):
+    assert message in corewire("check", "jaguar", "--set", f"core.timing={timing}", status=2).stderr
+
+
+def test_a_cpu_without_its_scheme_is_recognised():
+    assert "'llvm:znver3' imports" in corewire("check", "znver3", status=1).stderr
 
 
 def test_unused_patterns_are_accepted():

@@ -2,8 +2,6 @@
  * fits no opcode and no mnemonic of the instruction set could never apply. */
 #include "target.h"
 
-#include <corewire/kinds.h>
-
 #include <ctype.h>
 #include <fnmatch.h>
 
@@ -110,9 +108,6 @@ static bool refuse(const search *self, const llvm_target *target, cw_error *erro
     const cw_op_pattern *wrong = &self->unmatched.at[0];
     cw_fail(error, wrong->where, "[op %s] matches no opcode or mnemonic of %s; ", wrong->text,
             target->rules_name);
-    if (cw_kind_find(wrong->text)) {
-        return cw_fail_more(error, "did you mean [kind %s]?", wrong->text);
-    }
     const char *near = suggest(self, wrong->text);
     if (near) {
         cw_fail_more(error, "did you mean '%s'? A", near);
@@ -133,8 +128,8 @@ static search begin(const cw_registry *registry, const cw_core_config *core) {
     return self;
 }
 
-bool llvm_check_patterns(llvm_target *target, const cw_registry *registry,
-                         const cw_core_config *core, cw_error *error) {
+static bool check(llvm_target *target, const cw_registry *registry, const cw_core_config *core,
+                  cw_error *error) {
     search self = begin(registry, core);
     bool good = true;
     if (self.unmatched.count && rules_words(target->rules, "opcodes", "aliases").count) {
@@ -148,20 +143,39 @@ bool llvm_check_patterns(llvm_target *target, const cw_registry *registry,
     return good;
 }
 
-bool cw_machine_check(const cw_registry *registry, const cw_core_config *core, cw_error *error) {
-    enum { USUAL_SYNTAX, INTEL_SYNTAX };
-    search self = begin(registry, core);
-    llvm_target target = {0};
-    cw_error ignored;
-    bool good = !self.unmatched.count || !(core->timing || core->triple) ||
-                !llvm_open_for_core(&target, registry, core, (llvm_choice){.triple = core->triple},
-                                    self.arena, &ignored);
-    if (!good && is_x86(&target) && target.api->syntax(target.llvm, INTEL_SYNTAX, false)) {
-        good = llvm_check_patterns(&target, registry, core, &ignored);
+bool llvm_check_patterns(llvm_target *target, const cw_registry *registry,
+                         const cw_core_config *core, cw_error *error) {
+    const cw_key *idle = target->timed ? cw_timing_kind_option(core->tables) : NULL;
+    return idle ? cw_fail(
+                      error, idle->where,
+                      "%s times these instructions, not their kinds; set 'op PATTERN.%s' instead",
+                      core->timing, idle->name)
+                : check(target, registry, core, error);
+}
+
+/* The input may come in either of x86's syntaxes. */
+static bool check_any_syntax(llvm_target *target, const cw_registry *registry,
+                             const cw_core_config *core, cw_error *error) {
+    for (int variant = is_x86(target); variant >= 0; variant--) {
+        if (!target->api->syntax(target->llvm, variant, false) ||
+            check(target, registry, core, error)) {
+            return true;
+        }
     }
-    good = good || !target.api->syntax(target.llvm, USUAL_SYNTAX, false) ||
-           llvm_check_patterns(&target, registry, core, error);
+    return false;
+}
+
+bool cw_machine_check(const cw_registry *registry, const cw_core_config *core, cw_error *error) {
+    if (!core->timing && !core->triple) {
+        return true;
+    }
+    cw_arena *arena = cw_arena_new();
+    llvm_target target = {0};
+    llvm_choice choice = {.triple = core->triple, .where = core->section->where};
+    bool opened = llvm_open_for_core(&target, registry, core, choice, arena, error);
+    bool lacks_module = target.rules_name && !target.api;
+    bool good = opened ? check_any_syntax(&target, registry, core, error) : lacks_module;
     llvm_close(&target);
-    cw_arena_free(self.arena);
+    cw_arena_free(arena);
     return good;
 }

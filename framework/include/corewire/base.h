@@ -126,10 +126,17 @@ bool cw_fail_more(cw_error *error, const char *format, ...) CW_FORMAT(2); /* app
 typedef struct cw_nearest {
     const char *wrong, *best;
     size_t distance;
+    const char *longer;      /* the first name that has `wrong` as a part */
+    const char *offered[10]; /* the first few */
+    size_t count;
 } cw_nearest;
 
 void cw_nearest_offer(cw_nearest *nearest, const char *name);
-/* "unknown WHAT 'wrong'; did you mean 'best'?" */
+/* The name that was probably meant, or NULL if none is like the wrong one. */
+const char *cw_nearest_guess(const cw_nearest *nearest);
+/* Appends "; did you mean 'guess'?", or else the names if they are few. */
+bool cw_fail_suggest(cw_error *error, const cw_nearest *nearest);
+/* "unknown WHAT 'wrong'", and then the same. */
 bool cw_fail_unknown(cw_error *error, cw_where where, const char *what, const cw_nearest *nearest);
 
 /* ---- Text ---- */

@@ -112,6 +112,8 @@ typedef struct cw_op_pattern {
 
 /* The patterns of the [op] sections, but for those that define instructions with `operands`. */
 const cw_op_pattern *cw_timing_patterns(const cw_timing *timing, size_t *count);
+/* A [kind] key from the command line that a base table would leave without effect, or NULL. */
+const cw_key *cw_timing_kind_option(const cw_timing *timing);
 
 CW_END_DECLS
 #endif

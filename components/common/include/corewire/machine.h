@@ -114,8 +114,8 @@ enum { CW_MAX_ENCODING = 32 };
  * returns how many they are. */
 size_t cw_machine_encode(const cw_machine_instr *instr, uint8_t bytes[CW_MAX_ENCODING]);
 
-/* Refuses an [op] pattern that no instruction could match, if the core names its instruction set
- * and this build knows that. Opening assembly or a program does the same for any core. */
+/* Checks the core's `timing` and `triple`, if this build knows that instruction set, and that each
+ * [op] pattern can match one of its instructions, as opening assembly or a program does. */
 bool cw_machine_check(const cw_registry *registry, const cw_core_config *core, cw_error *error);
 
 /* ---- Machine code ---- */
