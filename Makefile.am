@@ -14,7 +14,7 @@ moduledir = $(homedir)/modules
 shareddir = $(libdir)
 
 bin_PROGRAMS = corewire corewire-mca
-shared_PROGRAMS = libcorewire.so.1 libcorewire-components.so.1
+shared_PROGRAMS = libcorewire.so.2 libcorewire-components.so.2
 module_PROGRAMS =
 check_PROGRAMS = unit-tests
 nobase_dist_home_DATA = $(shipped_files)
@@ -28,25 +28,28 @@ EXTRA_DIST = $(other_files)
 
 include $(srcdir)/sources.am
 
-libcorewire_so_1_SOURCES = $(framework_sources)
-libcorewire_so_1_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-soname,libcorewire.so.1 -Wl,-Bsymbolic-functions
-libcorewire_components_so_1_SOURCES = $(component_sources)
-nodist_libcorewire_components_so_1_SOURCES = builtins.c
-libcorewire_components_so_1_LDFLAGS = $(AM_LDFLAGS) -shared -Wl,-Bsymbolic-functions \
-	-Wl,-soname,libcorewire-components.so.1 -Wl,-rpath,'$$ORIGIN'
-libcorewire_components_so_1_LDADD = libcorewire.so.1 $(LDADD)
+# Any other name that was exported would replace a function of that name in a plug-in.
+library_flags = -shared -Wl,-Bsymbolic-functions -Wl,--version-script=$(srcdir)/build-aux/exports
+libcorewire_so_2_SOURCES = $(framework_sources)
+libcorewire_so_2_LDFLAGS = $(AM_LDFLAGS) $(library_flags) -Wl,-soname,libcorewire.so.2
+libcorewire_components_so_2_SOURCES = $(component_sources)
+nodist_libcorewire_components_so_2_SOURCES = builtins.c
+libcorewire_components_so_2_LDFLAGS = $(AM_LDFLAGS) $(library_flags) \
+	-Wl,-soname,libcorewire-components.so.2 -Wl,-rpath,'$$ORIGIN'
+libcorewire_components_so_2_LDADD = libcorewire.so.2 $(LDADD)
 
 # The commands hold their own copy of both libraries, which starts sooner, and export it to plug-ins.
+export_api = '-Wl,--export-dynamic-symbol=cw_*'
 library_sources = $(framework_sources) $(component_sources)
 corewire_SOURCES = $(command_sources) $(cli_sources) $(library_sources)
 nodist_corewire_SOURCES = builtins.c commands.c
-corewire_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+corewire_LDFLAGS = $(AM_LDFLAGS) $(export_api)
 corewire_mca_SOURCES = $(mca_sources) $(cli_sources) $(library_sources)
 nodist_corewire_mca_SOURCES = builtins.c
-corewire_mca_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+corewire_mca_LDFLAGS = $(AM_LDFLAGS) $(export_api)
 unit_tests_SOURCES = $(unit_test_sources) $(library_sources)
 nodist_unit_tests_SOURCES = builtins.c
-unit_tests_LDFLAGS = $(AM_LDFLAGS) -rdynamic
+unit_tests_LDFLAGS = $(AM_LDFLAGS) $(export_api)
 unit_tests_LDADD = $(CUNIT_LIBS) $(LDADD)
 
 # `make profiled` builds the commands twice, the second time guided by a profile of the first.
@@ -89,7 +92,7 @@ all-local:
 
 install-data-hook:
 	cd "$(DESTDIR)$(libdir)" && for name in libcorewire libcorewire-components; do \
-		ln -sf $$name.so.1 $$name.so; done
+		ln -sf $$name.so.2 $$name.so; done
 
 uninstall-hook:
 	cd "$(DESTDIR)$(libdir)" && rm -f libcorewire.so libcorewire-components.so
