@@ -7,7 +7,7 @@
 static bool read_head(cw_input *input, cw_error *error) {
     const char *path = input->request.path;
     bool piped = strcmp(path, "-") == 0;
-    input->name = piped ? "<stdin>" : path;
+    input->name = input->request.name ? input->request.name : piped ? "<stdin>" : path;
     input->file = piped ? stdin : fopen(path, "rbe");
     if (input->file) {
         input->head_size = fread(input->head, 1, sizeof input->head, input->file);

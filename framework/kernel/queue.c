@@ -7,6 +7,10 @@ cw_kernel *cw_kernel_new(cw_arena *arena) {
     cw_kernel *kernel = CW_NEW(arena, cw_kernel, 1);
     kernel->rest = CW_NEW(arena, struct cw_kernel_rest, 1);
     kernel->rest->arena = arena;
+    kernel->rest->none.due = CW_NEVER;
+    for (size_t slot = 0; slot < CW_COUNT(kernel->timers); slot++) {
+        kernel->timers[slot] = &kernel->rest->none;
+    }
     for (size_t cycle = 0; cycle < CW_WHEEL; cycle++) {
         for (size_t slot = 0; slot < CW_PHASES; slot++) {
             kernel->wheel[cycle][slot].tail = &kernel->wheel[cycle][slot].first;
@@ -18,21 +22,25 @@ cw_kernel *cw_kernel_new(cw_arena *arena) {
 /* The first timers of a phase get a bit each, and the rest share the last. */
 void cw_kernel_add_timer(cw_kernel *kernel, cw_timer *timer) {
     unsigned slot = timer->phase * CW_SLOTS_A_PHASE + 1;
-    while (kernel->timers[slot] && (slot + 1) % CW_SLOTS_A_PHASE) {
+    while (kernel->timers[slot] != &kernel->rest->none) {
         slot++;
     }
-    cw_timer **last = &kernel->timers[slot];
+    timer->bit = CW_BIT(slot);
+    if ((slot + 1) % CW_SLOTS_A_PHASE) {
+        kernel->timers[slot] = timer;
+        return;
+    }
+    cw_timer **last = &kernel->rest->shared[timer->phase];
     while (*last) {
         last = &(*last)->next;
     }
     *last = timer;
-    timer->bit = CW_BIT(slot);
 }
 
-static cw_cycle fault(cw_kernel *kernel, cw_fault what, const void *culprit) {
+__attribute__((cold)) static void fault(cw_kernel *kernel, cw_fault what, const void *culprit) {
     kernel->rest->fault = what;
     kernel->rest->culprit = culprit;
-    return CW_NEVER;
+    cw_kernel_pause(kernel, 0);
 }
 
 static bool sooner(const cw_far_event *a, const cw_far_event *b) {
@@ -82,7 +90,7 @@ void cw_at_slowly(cw_kernel *kernel, cw_cycle cycle, cw_phase phase, cw_handler 
 }
 
 static cw_cycle next_cycle(const cw_kernel *kernel) {
-    for (cw_cycle cycle = kernel->now + 1; cycle < kernel->now + CW_WHEEL; cycle++) {
+    for (cw_cycle cycle = kernel->now + 2; cycle < kernel->now + CW_WHEEL; cycle++) {
         if (kernel->busy[cycle % CW_WHEEL]) {
             return cycle;
         }
@@ -90,50 +98,90 @@ static cw_cycle next_cycle(const cw_kernel *kernel) {
     return kernel->rest->far.count ? kernel->rest->far.at[0].cycle : CW_NEVER;
 }
 
+static inline void fire(cw_timer *timer) {
+    timer->due = CW_NEVER;
+    timer->fire(timer->self);
+}
+
 /* A bit outlives a timer that was set again for an earlier cycle, and comes early for a far one. */
 static inline void visit(cw_kernel *kernel, cw_timer *timer, cw_cycle now) {
     cw_cycle due = timer->due;
-    timer->due = CW_NEVER;
-    if (CW_LIKELY(due == now)) {
-        timer->fire(timer->self);
-    } else if (due > now) {
-        cw_wake_at(timer, due);
-    } else {
+    if (due == now) {
+        fire(timer);
+    } else if (due < now) {
         fault(kernel, CW_FAULT_PAST, timer->self);
+    } else if (due != CW_NEVER) {
+        timer->due = CW_NEVER;
+        cw_wake_at(timer, due);
     }
 }
 
-cw_cycle cw_kernel_run_cycle(cw_kernel *kernel) {
-    const cw_cycle now = kernel->now;
+__attribute__((noinline)) static void visit_slot(cw_kernel *kernel, size_t slot) {
+    if ((slot + 1) % CW_SLOTS_A_PHASE) {
+        visit(kernel, kernel->timers[slot], kernel->now);
+        return;
+    }
+    for (cw_timer *timer = kernel->rest->shared[kernel->phase]; timer; timer = timer->next) {
+        visit(kernel, timer, kernel->now);
+    }
+}
+
+__attribute__((cold, noinline)) static void blame(cw_kernel *kernel, cw_fault what, size_t slot) {
+    size_t phase = slot / CW_SLOTS_A_PHASE;
+    const cw_timer *timer = kernel->rest->shared[phase];
+    if ((slot + 1) % CW_SLOTS_A_PHASE) {
+        timer = kernel->timers[slot];
+    }
+    while (timer->due != kernel->now && timer->next) {
+        timer = timer->next;
+    }
+    fault(kernel, what,
+          slot % CW_SLOTS_A_PHASE ? timer->self
+                                  : kernel->wheel[kernel->now % CW_WHEEL][phase].first->self);
+}
+
+static inline void run_cycle(cw_kernel *kernel, cw_cycle now) {
     uint64_t *busy = &kernel->busy[now % CW_WHEEL];
-    for (unsigned left = MOST_EVENTS_A_CYCLE; *busy;) {
-        size_t slot = cw_lowest_bit(*busy);
+    int left = MOST_EVENTS_A_CYCLE;
+    for (uint64_t work = *busy; work; work = *busy) {
+        size_t slot = cw_lowest_bit(work);
         cw_phase phase = (cw_phase)(slot / CW_SLOTS_A_PHASE);
-        cw_timer *timer = kernel->timers[slot];
-        cw_slot *queue = &kernel->wheel[now % CW_WHEEL][phase];
-        if (CW_UNLIKELY(phase < kernel->phase || !--left)) {
-            return fault(kernel, left ? CW_FAULT_PAST : CW_FAULT_ENDLESS,
-                         timer ? timer->self : queue->first->self);
+        if (CW_UNLIKELY(phase < kernel->phase || --left <= 0)) {
+            blame(kernel, left > 0 ? CW_FAULT_PAST : CW_FAULT_ENDLESS, slot);
+            return;
         }
         kernel->phase = phase;
-        if (timer) {
-            *busy &= *busy - 1;
-            do {
-                visit(kernel, timer, now);
-            } while ((timer = timer->next));
-            continue;
-        }
-        cw_event *event = queue->first;
-        queue->first = event->next;
-        if (!event->next) {
+        *busy = work & (work - 1);
+        cw_timer *timer = kernel->timers[slot];
+        if (timer->due == now) {
+            fire(timer);
+        } else if (slot % CW_SLOTS_A_PHASE) {
+            visit_slot(kernel, slot);
+        } else {
+            /* What these send for the same time forms the next list. */
+            cw_slot *queue = &kernel->wheel[now % CW_WHEEL][phase];
+            cw_event *event = queue->first;
+            *queue->tail = NULL;
             queue->tail = &queue->first;
-            *busy &= *busy - 1;
+            for (cw_event *next = NULL; event; event = next, left--) {
+                next = event->next;
+                event->next = kernel->spare;
+                kernel->spare = event;
+                event->handler(event->self, event->msg);
+            }
         }
-        event->next = kernel->spare;
-        kernel->spare = event;
-        event->handler(event->self, event->msg);
     }
-    return next_cycle(kernel);
+}
+
+cw_cycle cw_kernel_run(cw_kernel *kernel, uint64_t *cycles) {
+    for (cw_cycle now = kernel->now;;) {
+        run_cycle(kernel, now);
+        now = kernel->busy[(now + 1) % CW_WHEEL] ? now + 1 : next_cycle(kernel);
+        if (!--*cycles || now >= kernel->rest->pause) {
+            return now;
+        }
+        cw_kernel_advance(kernel, now);
+    }
 }
 
 void cw_kernel_bring_near(cw_kernel *kernel) {

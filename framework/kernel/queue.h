@@ -18,13 +18,20 @@ struct cw_kernel_rest {
     CW_LIST(cw_far_event) far; /* a heap of what lies beyond the wheel */
     uint64_t far_order;
     struct cw_parcel *parcels[64]; /* spare ones, by the logarithm of their size */
+    cw_timer *shared[CW_PHASES];   /* those without a bit of their own */
+    cw_timer none;                 /* never due; stands in every other slot */
+    cw_cycle pause;
     cw_fault fault;
     const void *culprit; /* the receiver of the event at fault */
 };
 
 cw_kernel *cw_kernel_new(cw_arena *arena);
-/* Runs every event of the current cycle, and returns the next cycle that has any, or CW_NEVER. */
-cw_cycle cw_kernel_run_cycle(cw_kernel *kernel);
+/* Runs the current cycle and later ones, counting `cycles` down, until that is 0 or the next
+ * cycle with any work is the pause or after it. Returns that next cycle, or CW_NEVER. */
+cw_cycle cw_kernel_run(cw_kernel *kernel, uint64_t *cycles);
+static inline void cw_kernel_pause(cw_kernel *kernel, cw_cycle cycle) {
+    kernel->rest->pause = cycle;
+}
 void cw_kernel_add_timer(cw_kernel *kernel, cw_timer *timer);
 void cw_kernel_bring_near(cw_kernel *kernel);
 

@@ -13,7 +13,10 @@ static cw_model *allocate(const cw_design *design, void *context, cw_error *erro
     model->by_part = CW_NEW(arena, cw_component *, design->parts.count);
     for (size_t i = 0; i < design->cores.count; i++) {
         cw_core *core = &model->cores[i];
-        *core = (cw_core){.config = &design->cores.at[i], .model = model, .arena = arena};
+        *core = (cw_core){.kernel = model->kernel,
+                          .config = &design->cores.at[i],
+                          .model = model,
+                          .arena = arena};
         core->rest = CW_NEW(arena, struct cw_core_rest, 1);
         core->rest->shared = cw_arena_new();
         const cw_unit *units = cw_timing_units(core->config->tables, &core->unit_count);
@@ -48,6 +51,7 @@ static bool find_input(cw_core *core, cw_input *given, bool *given_is_taken) {
     if (core->config->input) {
         request.path = core->config->input;
         request.program = NULL;
+        request.name = NULL;
     } else if (!given || !given->reader.hooks) {
         return cw_refuse(core->rest->driver, NULL,
                          "'%s' has nothing to run; name an input, or set core.input",

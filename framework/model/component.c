@@ -55,7 +55,7 @@ static void enlist(cw_model *model, cw_component *self) {
         *CW_PUSH(model->arena, core->amenders) = self;
     }
     if (type->learn) {
-        self->note = (unsigned)core->learners.count;
+        self->note = -(ptrdiff_t)((core->learners.count + 1) * sizeof(void *));
         *CW_PUSH(model->arena, core->learners) = self;
     }
     if (type->sample) {
@@ -149,7 +149,7 @@ cw_where cw_key_where(const cw_component *self, const char *key) {
 
 bool cw_abandon(cw_component *self) {
     if (self->model) {
-        self->model->state = CW_FAILED;
+        cw_model_fail(self->model);
     }
     return false;
 }

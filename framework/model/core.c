@@ -7,17 +7,25 @@ enum { KEPT_RETIRED = 64, MOST_A_CYCLE = 16, LARGEST_RING = 1 << 22 };
 
 void cw_hold(cw_component *self, size_t instructions) { self->core->window += instructions; }
 
+void cw_annex_add(cw_component *self, size_t size) {
+    size_t *annexes = &self->core->rest->annexes;
+    self->annex = sizeof(cw_instr) + *annexes;
+    *annexes += (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+}
+
 void cw_core_make_ring(cw_core *core) {
     size_t on_wires = CW_MIN(core->rest->wire_cycles * MOST_A_CYCLE, LARGEST_RING / 8);
     core->window = CW_MIN(CW_MAX(core->window, 1) + on_wires, LARGEST_RING / 2);
     size_t size = cw_round_up(core->window + KEPT_RETIRED + on_wires);
-    cw_instr *instrs = CW_NEW(core->arena, cw_instr, size);
+    size_t stride = sizeof(cw_instr) + core->rest->annexes;
+    char *instrs = cw_alloc(core->arena, size, stride);
     core->ring = CW_NEW(core->arena, cw_instr *, 2 * size);
     core->ring_size = size;
     core->ring_mask = size - 1;
     for (size_t i = 0; i < size; i++) {
-        instrs[i].index = (uint32_t)i;
-        core->ring[i] = core->ring[size + i] = &instrs[i];
+        cw_instr *instr = (cw_instr *)(instrs + i * stride);
+        instr->index = (uint32_t)i;
+        core->ring[i] = core->ring[size + i] = instr->itself = instr;
     }
 }
 
@@ -100,7 +108,7 @@ static size_t read_some(cw_core *core, cw_record *records, size_t room) {
     model->error->status = 0;
     size_t count = core->stream.read(core->stream.self, records, room, model->error);
     if (model->error->status) {
-        model->state = CW_FAILED;
+        cw_model_fail(model);
         return 0;
     }
     return count;
@@ -123,12 +131,8 @@ size_t cw_core_read(cw_core *core, cw_record *records, size_t room) {
     return count;
 }
 
-void cw_core_retire(cw_core *core, uint64_t count) {
-    core->retired += count;
-    core->rest->last_progress = core->model->kernel->now;
-}
-
 void cw_core_done(cw_core *core) {
     core->model->running -= !core->rest->done;
     core->rest->done = true;
+    cw_kernel_pause(core->model->kernel, 0);
 }

@@ -17,10 +17,10 @@ struct cw_core_rest {
     cw_arena *shared; /* what `interned` leads to, kept close together */
     cw_component *driver;
     bool wants_input, owns_input, done;
-    uint64_t read;          /* records handed out, after the skipped ones */
-    uint64_t warmed;        /* instructions that the results leave out */
-    cw_cycle last_progress; /* the last cycle in which anything retired */
-    size_t wire_cycles;     /* the latencies of the wires into it, summed */
+    uint64_t read;      /* records handed out, after the skipped ones */
+    uint64_t warmed;    /* instructions that the results leave out */
+    size_t annexes;     /* their bytes, for each instruction */
+    size_t wire_cycles; /* the latencies of the wires into it, summed */
 };
 
 struct cw_model {
@@ -37,9 +37,15 @@ struct cw_model {
     size_t drivers, running; /* cores that have a driver, and those not yet done */
     uint64_t warmup;         /* instructions; 0 once it is over */
     cw_cycle origin;         /* the first cycle that counts */
-    cw_cycle end;            /* every cycle before it has been simulated */
+    cw_cycle end;            /* as of the last pause: every cycle before it has been simulated */
     cw_cycle next_check;     /* of the warm-up and the watchdog */
 };
+
+/* The run ends with the present cycle. */
+static inline void cw_model_fail(cw_model *model) {
+    model->state = CW_FAILED;
+    cw_kernel_pause(model->kernel, 0);
+}
 
 /* Makes and inits the component of a part, and its policies. NULL on an error. */
 cw_component *cw_component_new(cw_model *model, const cw_part *part);

@@ -7,7 +7,10 @@
 
 enum { CHECK_INTERVAL = 1024, DEFAULT_WATCHDOG = 1000000 };
 
+static cw_cycle end_of(const cw_model *model) { return CW_MAX(model->end, model->kernel->now); }
+
 void cw_model_settle(cw_model *model) {
+    model->end = end_of(model);
     for (size_t i = 0; i < model->design->cores.count; i++) {
         const cw_core *core = &model->cores[i];
         for (size_t j = 0; j < core->pools.count; j++) {
@@ -70,7 +73,7 @@ static void check_progress(cw_model *model, cw_cycle next) {
             continue;
         }
         warm &= core->retired >= model->warmup;
-        if (next - core->rest->last_progress > patience) {
+        if (next - core->last_progress > patience) {
             cw_model_stuck(model,
                            cw_format(model->arena,
                                      "nothing retires for %" PRIu64 " cycles (core.watchdog)",
@@ -114,7 +117,7 @@ static void sample(const cw_model *model, uint64_t cycles) {
     }
 }
 
-/* All that may follow a cycle, but seldom does. */
+/* All that may follow a cycle, but seldom does, so the kernel pauses for it. */
 static void end_cycle(cw_model *model, cw_cycle next) {
     cw_kernel *kernel = model->kernel;
     /* Without a driver, a model runs until nothing is left to happen. */
@@ -139,22 +142,16 @@ static void end_cycle(cw_model *model, cw_cycle next) {
 }
 
 cw_state cw_model_step(cw_model *model, uint64_t active_cycles) {
-    cw_kernel *kernel = model->kernel;
-    const bool watched = model->samplers.count;
-    for (; active_cycles && model->state == CW_RUNNING; active_cycles--) {
-        cw_cycle next = cw_kernel_run_cycle(kernel);
-        if (next >= model->next_check || !model->running || watched || kernel->rest->fault) {
-            end_cycle(model, next);
-        } else {
-            model->end = next;
-            cw_kernel_advance(kernel, next);
-        }
+    while (active_cycles && model->state == CW_RUNNING) {
+        bool watched = model->samplers.count || !model->running;
+        cw_kernel_pause(model->kernel, watched ? 0 : model->next_check);
+        end_cycle(model, cw_kernel_run(model->kernel, &active_cycles));
     }
     return model->state;
 }
 
 bool cw_model_drained(const cw_model *model) { return model->drained; }
-uint64_t cw_model_cycles(const cw_model *model) { return model->end - model->origin; }
+uint64_t cw_model_cycles(const cw_model *model) { return end_of(model) - model->origin; }
 cw_cycle cw_model_origin(const cw_model *model) { return model->origin; }
 const cw_design *cw_model_design(const cw_model *model) { return model->design; }
 void *cw_model_context(const cw_model *model) { return model->context; }

@@ -7,7 +7,7 @@
 
 CW_BEGIN_DECLS
 
-#define CW_ABI_VERSION 1
+#define CW_ABI_VERSION 2
 
 typedef struct cw_core cw_core;
 typedef struct cw_core_config cw_core_config;
@@ -29,7 +29,8 @@ typedef struct cw_component {
     cw_model *model;           /* NULL for a policy made outside a model */
     cw_error *error;
     unsigned index; /* among the model's components, which go by name */
-    unsigned note;  /* see cw_note */
+    ptrdiff_t note; /* see cw_note */
+    size_t annex;   /* see cw_annex */
     uint64_t muted; /* see cw_mute */
 } cw_component;
 

@@ -139,7 +139,9 @@ struct cw_core {
     size_t ring_size;
     size_t window; /* the most that may be in flight */
     uint64_t last_tag, flushes;
-    uint64_t retired; /* warm-up included */
+    uint64_t retired;       /* warm-up included */
+    cw_cycle last_progress; /* the last cycle in which anything retired */
+    const cw_kernel *kernel;
 
     const cw_core_config *config;
     cw_model *model;
@@ -196,6 +198,10 @@ cw_reg cw_core_add_register(cw_core *core, const char *name);
 /* From `init` or `prepare`: this component may hold that many instructions. Sizes the ring. */
 void cw_hold(cw_component *self, size_t instructions);
 
+/* Once, from `init` or `prepare`: gives this component a cw_annex of that size beside every
+ * instruction in flight, aligned to eight bytes. */
+void cw_annex_add(cw_component *self, size_t size);
+
 /* A constant copy that all equal bytes share. A note made this way stays in the host's caches
  * when a program has thousands of instructions. Padding should be zeros. */
 void *cw_intern(cw_core *core, const void *bytes, size_t size);
@@ -210,7 +216,8 @@ static inline cw_msg cw_run_of(const cw_core *core, uint64_t seq, uint64_t count
 }
 
 static inline cw_msg cw_just(const cw_core *core, const cw_instr *instr) {
-    return cw_msg_of(&core->ring[instr->index], 1);
+    (void)core;
+    return cw_msg_of(&instr->itself, 1);
 }
 
 /* "#12 addq %rax, %rbx (loop.s:3)", for `explain`. */
@@ -226,7 +233,11 @@ void cw_core_set_isa(cw_core *core, const cw_isa *isa);
  * the end, and on an error, which also ends the run. */
 size_t cw_core_read(cw_core *core, cw_record *records, size_t room);
 /* Counts instructions as retired in this cycle. */
-void cw_core_retire(cw_core *core, uint64_t count);
+static inline void cw_core_retire(cw_core *core, uint64_t count) {
+    core->retired += count;
+    core->last_progress = core->kernel->now;
+}
+
 /* Everything has retired, and this cycle is the core's last. */
 void cw_core_done(cw_core *core);
 

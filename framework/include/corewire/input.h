@@ -36,6 +36,7 @@ typedef struct cw_request {
     char *const *program; /* or a command line, ending with NULL */
     uint64_t iterations, skip, warmup, max;
     const char *function, *qemu, *qemu_cpu;
+    const char *name; /* for messages, if not the path: the original of a temporary copy */
 } cw_request;
 
 /* The instructions of one run. */
@@ -54,6 +55,8 @@ typedef struct cw_stream {
     uint64_t skipped;   /* how many of the request's `skip` the input has passed over itself */
     bool closed;        /* every description was finished before `start` returned */
     const char *region; /* its name; "" for an unnamed one, NULL if the input marks none */
+    const unsigned
+        *lines; /* or NULL: the line of each of `block`, as equal ones may share a desc */
 } cw_stream;
 
 enum { CW_HEAD_SIZE = 512 };

@@ -121,7 +121,7 @@ struct cw_desc {
 
 /* What the `learn` hook of `self` returned for `desc`. */
 static inline void *cw_note(const cw_component *self, const cw_desc *desc) {
-    return *((void *const *)desc - 1 - self->note); /* cw_desc_new puts the notes there */
+    return *(void *const *)((const char *)desc + self->note); /* they lie just before it */
 }
 
 /* One execution of an instruction, as far as the input knows it. */
@@ -147,28 +147,35 @@ typedef struct cw_dep {
     /* The reader's advance is negative, so the producer's completion may move `delay`; it is
      * not set if the producer had retired, as `delay` then rests on its whole latency. */
     bool lingers : 1;
+    unsigned padding : 13; /* named, so that filling a cw_dep in need not read it first */
 } cw_dep;
 
 /* An instruction in flight. Each field has one writer, and is read only after that writer's
- * message. A component keeps its own facts in an array of core->ring_size, by `index`. */
+ * message. A component keeps its own facts in a cw_annex, or in an array by `index`. */
 struct cw_instr {
+    cw_instr *itself; /* the array of a message about it alone */
     /* The source. */
     const cw_desc *desc;
     const cw_record *record; /* may be NULL */
     uint64_t seq;            /* in program order, from 0; a flush brings the same numbers again */
     uint64_t tag;            /* new at every fetch and 0 once flushed: a handle's generation */
-    uint32_t index;          /* in the ring */
+    uint32_t index;          /* in the ring, below core->ring_size */
     /* Rename. */
-    uint16_t dep_count;
-    bool eliminated;
-    uint8_t zero_moves; /* if eliminated: its writes whose source was known to be zero */
+    uint16_t dep_count, dep_room;
     cw_dep *deps;
     uint32_t users; /* the operands of younger instructions that depend on it, so far */
-    uint16_t dep_room;
     /* After the `dep_count` that issue waits for: those that a CW_DEFERRED load-and-operate
      * instruction needs only once its data has come. */
     uint16_t later_count;
+    bool eliminated;
+    uint8_t zero_moves; /* if eliminated: its writes whose source was known to be zero */
 };
+
+/* The bytes that `self` asked for with cw_annex_add. They start as zeros, and stay as they are when
+ * another instruction takes this place in the ring. */
+static inline void *cw_annex(const cw_component *self, const cw_instr *instr) {
+    return (char *)(uintptr_t)instr + self->annex;
+}
 
 /* ---- Messages about instructions. A wire with latency drops what is flushed on the way. ---- */
 

@@ -95,7 +95,6 @@ static inline void cw_at(cw_kernel *kernel, cw_cycle cycle, cw_phase phase, cw_h
         return;
     }
     kernel->spare = event->next;
-    event->next = NULL;
     event->handler = handler;
     event->self = self;
     event->msg = msg;
