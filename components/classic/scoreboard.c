@@ -192,8 +192,7 @@ static cw_cycle earliest(scoreboard *self, const cw_desc *desc, const facts *of,
         return self->fetch_at > now ? self->fetch_at : operands;
     }
     const cw_units *units = &self->units;
-    bool idle = !(units->brief | units->lasting | units->booked | units->reserved);
-    uint64_t busy = idle ? 0 : cw_units_busy(units, of->plan);
+    uint64_t busy = cw_units_fit(units, of->plan) ? 0 : cw_units_busy(units, of->plan);
     if (busy) {
         self->busy_units = busy;
         return CW_MAX(cw_units_next_change(units), now + 1);

@@ -5,12 +5,17 @@ void cw_units_init(cw_units *units, const cw_core *core) {
     units->next_release = CW_NEVER;
     for (size_t i = 0; i < core->unit_count; i++) {
         const cw_unit *unit = &core->units[i];
-        units->rotors[i].all = units->rotors[i].turn =
-            unit->group ? unit->members : unit->instances;
+        units->rotors[i].all = units->rotors[i].turn = unit->members;
         if (!unit->group) {
-            units->rotors[i].around = CW_NEW(core->arena, cw_rotor *, core->unit_count);
-            units->free |= unit->instances;
-            units->available |= CW_BIT(i);
+            units->plain[i] =
+                (cw_plain_unit){.bit = CW_BIT(i),
+                                .and_below = (UINT64_C(2) << i) - 1,
+                                .instances = unit->instances,
+                                .around = CW_NEW(core->arena, cw_rotor *, core->unit_count),
+                                .first = cw_lowest_bit(unit->instances),
+                                .several = unit->count > 1};
+            units->free = units->free_next |= unit->instances;
+            units->available = units->available_next |= CW_BIT(i);
             CW_EACH_BIT (instance, unit->instances) {
                 units->unit_of[instance] = (uint8_t)i;
             }
@@ -21,7 +26,7 @@ void cw_units_init(cw_units *units, const cw_core *core) {
 /* Only a group that something chooses from needs its rotor kept up. */
 static void watch_group(cw_units *units, size_t group) {
     CW_EACH_BIT (member, units->watched >> group & 1 ? 0 : units->core->units[group].members) {
-        cw_rotor **last = units->rotors[member].around;
+        cw_rotor **last = units->plain[member].around;
         while (*last) {
             last++;
         }
@@ -34,7 +39,7 @@ void cw_units_prepare(cw_units *units, bool watched) {
     /* Once a use may be late, instances are no longer alike, and a view must not change the run. */
     watched &= units->core->stream.closed && !units->any_timed;
     for (size_t i = 0; i < units->core->unit_count; i++) {
-        units->rotating |= watched && units->core->units[i].count > 1 ? CW_BIT(i) : 0;
+        units->plain[i].rotating = watched;
         if (units->core->units[i].group && !units->core->stream.closed) {
             watch_group(units, i);
         }
@@ -65,7 +70,7 @@ static uint64_t window_of(const cw_use *use) {
 
 static uint64_t occupancy(const cw_units *units, unsigned instance) {
     uint64_t left = units->lasting >> instance & 1 ? units->busy_until[instance] - units->now
-                                                   : units->brief >> instance & 1;
+                                                   : ~units->free >> instance & 1;
     return units->future[instance] | (left >= 64 ? UINT64_MAX : CW_BIT(left) - 1);
 }
 
@@ -118,7 +123,7 @@ static bool is_crowded(const cw_core *core, const cw_unit_plan *plan) {
     if (!plan->timed) {
         return try_overlapping(core, plan, UINT64_MAX);
     }
-    cw_units idle = {.core = core};
+    cw_units idle = {.free = UINT64_MAX, .core = core};
     uint8_t placed[CW_MAX_USES];
     return place_in_time(&idle, plan, placed);
 }
@@ -142,6 +147,15 @@ static void add_tests(const cw_core *core, cw_unit_plan *plan) {
     plan->tests_end = test;
 }
 
+static void add_needs(const cw_core *core, cw_unit_plan *plan) {
+    uint64_t *need = CW_NEW(core->arena, uint64_t, plan->use_count + 1);
+    plan->needs = plan->careful ? NULL : need;
+    for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
+        *need++ = core->units[use->unit].members;
+        plan->needs = use->demand > 1 ? NULL : plan->needs;
+    }
+}
+
 static void add_steps(cw_units *units, cw_unit_plan *plan) {
     cw_unit_step *step = CW_NEW(units->core->arena, cw_unit_step, plan->use_count);
     plan->steps = step;
@@ -149,11 +163,11 @@ static void add_steps(cw_units *units, cw_unit_plan *plan) {
         const cw_unit *unit = &units->core->units[use->unit];
         plan->reserves |= use->reserves;
         if (!use->reserves) {
-            *step++ = (cw_unit_step){unit->members, unit->group ? &units->rotors[use->unit] : NULL,
-                                     use, use->cycles};
+            *step++ = (cw_unit_step){unit->members, &units->rotors[use->unit], use, use->cycles};
         }
     }
     plan->steps_end = step;
+    plan->step_count = (unsigned)(step - plan->steps);
 }
 
 const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc) {
@@ -188,6 +202,7 @@ const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc) {
     add_tests(core, plan);
     add_steps(units, plan);
     plan->careful = plan->overlaps || plan->reserves || plan->crowded || plan->timed;
+    add_needs(core, plan);
     return plan;
 }
 
@@ -198,13 +213,23 @@ static inline void refill(cw_rotor *rotor) {
     rotor->skip = 0;
 }
 
-static inline unsigned choose(cw_rotor *rotor, uint64_t available) {
-    if (!(available & rotor->turn)) {
+static inline cw_plain_unit *choose_unit(cw_units *units, cw_rotor *rotor, uint64_t choices) {
+    if (CW_UNLIKELY(!(choices & rotor->turn))) {
         refill(rotor);
-        rotor->turn = available & rotor->turn ? rotor->turn : rotor->all;
+        rotor->turn = choices & rotor->turn ? rotor->turn : rotor->all;
     }
-    unsigned chosen = cw_highest_bit(available & rotor->turn);
-    rotor->turn &= (UINT64_C(2) << chosen) - 1;
+    cw_plain_unit *chosen = &units->plain[cw_highest_bit(choices & rotor->turn)];
+    rotor->turn &= chosen->and_below;
+    return chosen;
+}
+
+static inline unsigned choose_instance(cw_plain_unit *unit, uint64_t free) {
+    if (!unit->rotating) {
+        return cw_lowest_bit(unit->instances & free);
+    }
+    uint64_t turn = unit->turn & free ? unit->turn : unit->instances;
+    unsigned chosen = cw_highest_bit(turn & free);
+    unit->turn = turn & (CW_BIT(chosen) - 1);
     return chosen;
 }
 
@@ -216,23 +241,26 @@ static inline void tell(cw_rotor *rotor, uint64_t taken) {
     }
 }
 
-static void hold_until(cw_units *units, unsigned instance, cw_cycle until) {
+static inline void hold_until(cw_units *units, const cw_plain_unit *unit, unsigned instance,
+                              cw_cycle until) {
     units->lasting |= CW_BIT(instance);
+    units->free_next &= ~CW_BIT(instance);
+    units->available_next &= units->free_next & unit->instances ? UINT64_MAX : ~unit->bit;
     units->busy_until[instance] = until;
     units->next_release = CW_MIN(units->next_release, until);
 }
 
-/* Returns whether that was the unit's last free instance. */
-static inline bool occupy(cw_units *units, unsigned plain, unsigned instance, unsigned cycles) {
-    units->free &= ~CW_BIT(instance);
-    if (cycles == 1) {
-        units->brief |= CW_BIT(instance);
-        units->brief_units |= CW_BIT(plain);
-    } else {
-        hold_until(units, instance, units->now + cycles);
+/* Takes a free instance, given also as a bit. Returns whether that was the unit's last. */
+static inline bool occupy(cw_units *units, const cw_plain_unit *unit, unsigned instance,
+                          uint64_t bit, unsigned cycles) {
+    bool full = bit == unit->instances || !((units->free ^ bit) & unit->instances);
+    units->free ^= bit;
+    if (full) {
+        units->available ^= unit->bit;
     }
-    bool full = !(units->free & units->rotors[plain].all);
-    units->available &= ~((uint64_t)full << plain);
+    if (CW_UNLIKELY(cycles != 1)) {
+        hold_until(units, unit, instance, units->now + cycles);
+    }
     return full;
 }
 
@@ -257,35 +285,51 @@ static unsigned queue_on(cw_units *units, uint64_t instances, unsigned cycles) {
         first = free_from(units, (unsigned)instance) <= free_from(units, first) ? (unsigned)instance
                                                                                 : first;
     }
-    hold_until(units, first, free_from(units, first) + cycles);
-    units->brief &= ~CW_BIT(first);
-    if (!(units->brief & units->rotors[units->unit_of[first]].all)) {
-        units->brief_units &= ~CW_BIT(units->unit_of[first]);
-    }
+    hold_until(units, &units->plain[units->unit_of[first]], first,
+               free_from(units, first) + cycles);
     return first;
 }
 
-__attribute__((always_inline)) static inline cw_grant take_step(cw_units *units,
-                                                                const cw_unit_step *step) {
-    uint64_t choices = step->members & units->available;
-    if (CW_UNLIKELY(!choices)) {
-        return (cw_grant){
-            step->cycles,
-            (uint8_t)queue_on(units, units->core->units[step->use->unit].instances, step->cycles)};
+static void occupy_or_queue(cw_units *units, unsigned instance, unsigned start, unsigned cycles) {
+    if (units->free >> instance & 1) {
+        occupy(units, &units->plain[units->unit_of[instance]], instance, CW_BIT(instance),
+               start + cycles);
+    } else {
+        queue_on(units, CW_BIT(instance), cycles);
     }
-    unsigned plain = step->rotor ? choose(step->rotor, choices) : cw_lowest_bit(choices);
-    cw_rotor *own = &units->rotors[plain];
-    unsigned instance = cw_lowest_bit(own->all & units->free);
-    if (units->rotating >> plain & 1) {
-        instance = choose(own, units->free);
-        tell(own, CW_BIT(instance));
-    }
-    if (occupy(units, plain, instance, step->cycles)) {
-        for (cw_rotor **group = own->around; *group; group++) {
-            tell(*group, CW_BIT(plain));
+}
+
+/* `choices` are the step's members that are available, of which there must be one. */
+__attribute__((always_inline)) static inline void
+take_among(cw_units *units, const cw_unit_step *step, uint64_t choices, cw_grant *grant) {
+    cw_plain_unit *unit = choose_unit(units, step->rotor, choices);
+    unsigned instance = unit->first;
+    grant->cycles = (uint16_t)step->cycles;
+    if (unit->several) {
+        instance = choose_instance(unit, units->free);
+        grant->instance = (uint8_t)instance;
+        if (!occupy(units, unit, instance, CW_BIT(instance), step->cycles)) {
+            return;
         }
+    } else {
+        grant->instance = (uint8_t)instance;
+        occupy(units, unit, instance, unit->instances, step->cycles);
     }
-    return (cw_grant){step->cycles, (uint8_t)instance};
+    uint64_t bit = unit->bit;
+    for (cw_rotor **group = unit->around; *group; group++) {
+        tell(*group, bit);
+    }
+}
+
+static void take_step(cw_units *units, const cw_unit_step *step, cw_grant *grant) {
+    uint64_t choices = step->members & units->available;
+    if (choices) {
+        take_among(units, step, choices, grant);
+    } else {
+        uint64_t instances = units->core->units[step->use->unit].instances;
+        *grant =
+            (cw_grant){(uint16_t)step->cycles, (uint8_t)queue_on(units, instances, step->cycles)};
+    }
 }
 
 /* Stable, by the members that each still has to choose from, and then by unit. */
@@ -319,7 +363,7 @@ static void take_overlapping(cw_units *units, const cw_unit_plan *plan, cw_grant
         }
         for (unsigned i = 0; i < count; i++) {
             if ((forced && !i) || !cw_at_least(waiting[i]->members & units->available, 2)) {
-                *grant++ = take_step(units, waiting[i]);
+                take_step(units, waiting[i], grant++);
             } else {
                 waiting[left++] = waiting[i];
             }
@@ -341,10 +385,8 @@ static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grant *gr
         *grant++ = (cw_grant){use->cycles, placed[i]};
         if (use->start && window_of(use) != UINT64_MAX) {
             units->future[instance] |= window_of(use);
-        } else if (units->free >> instance & 1) {
-            occupy(units, units->unit_of[instance], instance, (unsigned)use->start + use->cycles);
         } else {
-            queue_on(units, CW_BIT(instance), use->cycles);
+            occupy_or_queue(units, instance, use->start, use->cycles);
         }
         if (unit->collision_count) {
             units->future[instance] |=
@@ -352,12 +394,7 @@ static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grant *gr
         }
         units->booked |= units->future[instance] ? CW_BIT(instance) : 0;
     }
-}
-
-static void take_in_order(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
-    for (const cw_unit_step *step = plan->steps; step != plan->steps_end; step++) {
-        *grant++ = take_step(units, step);
-    }
+    units->next_release = units->booked ? units->now + 1 : units->next_release;
 }
 
 __attribute__((noinline)) static void take_carefully(cw_units *units, const cw_unit_plan *plan,
@@ -370,13 +407,22 @@ __attribute__((noinline)) static void take_carefully(cw_units *units, const cw_u
     } else if (plan->overlaps) {
         take_overlapping(units, plan, grant);
     } else {
-        take_in_order(units, plan, grant);
+        for (const cw_unit_step *step = plan->steps; step != plan->steps_end; step++) {
+            take_step(units, step, grant++);
+        }
     }
 }
 
 void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
-    grants->count = (unsigned)(plan->steps_end - plan->steps);
-    (plan->careful || units->booked ? take_carefully : take_in_order)(units, plan, grants->at);
+    grants->count = plan->step_count;
+    if (CW_UNLIKELY(plan->careful || units->booked)) {
+        take_carefully(units, plan, grants->at);
+        return;
+    }
+    cw_grant *grant = grants->at;
+    for (const cw_unit_step *step = plan->steps; step != plan->steps_end; step++) {
+        take_among(units, step, step->members & units->available, grant++);
+    }
 }
 
 void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants) {
@@ -389,11 +435,7 @@ void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants 
         return;
     }
     for (const cw_grant *grant = grants->at; grant < grants->at + grants->count; grant++) {
-        if (units->free >> grant->instance & 1) {
-            occupy(units, units->unit_of[grant->instance], grant->instance, grant->cycles);
-        } else {
-            queue_on(units, CW_BIT(grant->instance), grant->cycles);
-        }
+        occupy_or_queue(units, grant->instance, 0, grant->cycles);
     }
 }
 
@@ -402,8 +444,8 @@ void cw_units_release(cw_units *units, cw_cycle now) {
     CW_EACH_BIT (instance, units->lasting) {
         if (units->busy_until[instance] <= now) {
             units->lasting &= ~CW_BIT(instance);
-            units->free |= CW_BIT(instance);
-            units->available |= CW_BIT(units->unit_of[instance]);
+            units->free_next |= CW_BIT(instance);
+            units->available_next |= CW_BIT(units->unit_of[instance]);
         } else {
             next = CW_MIN(next, units->busy_until[instance]);
         }
@@ -415,12 +457,12 @@ void cw_units_release(cw_units *units, cw_cycle now) {
             next = CW_MIN(next, units->reserved_until[group]);
         }
     }
-    units->next_release = next;
     CW_EACH_BIT (instance, units->booked) {
         uint64_t *future = &units->future[instance];
         *future = now - units->now < 64 ? *future >> (now - units->now) : 0;
         units->booked &= *future ? UINT64_MAX : ~CW_BIT(instance);
     }
+    units->next_release = units->booked ? now + 1 : next;
 }
 
 void cw_units_print(const cw_core *core, uint64_t units, FILE *out) {

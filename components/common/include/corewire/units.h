@@ -7,12 +7,20 @@
 
 CW_BEGIN_DECLS
 
-/* Shares work among a group's members, or a unit's instances, from the highest down. */
+/* Shares work among a group's members, from the highest down. A plain unit is a group of one. */
 typedef struct cw_rotor {
     uint64_t all, turn, skip;
-    struct cw_rotor *
-        *around; /* of a plain unit: those of the groups that must hear of it, to NULL */
 } cw_rotor;
+
+typedef struct cw_plain_unit {
+    uint64_t bit, and_below; /* among the units */
+    uint64_t instances;
+    uint64_t turn;     /* the instances yet to be taken in this round, if they take turns */
+    cw_rotor **around; /* of the groups that must hear when it is full, up to NULL */
+    unsigned first;    /* its lowest instance */
+    bool several, rotating;
+    uint64_t padding[2]; /* to a power of two */
+} cw_plain_unit;
 
 /* A use that asks for more than one free plain unit does. */
 typedef struct cw_unit_test {
@@ -25,20 +33,23 @@ typedef struct cw_unit_test {
 /* A use, with what taking it needs at hand. */
 typedef struct cw_unit_step {
     uint64_t members;
-    cw_rotor *rotor; /* of a group */
+    cw_rotor *rotor;
     const cw_use *use;
-    uint16_t cycles;
+    unsigned cycles;
 } cw_unit_step;
 
 /* What a list of uses asks for. Equal lists share one plan, and plans are numbered from 0. */
 typedef struct cw_unit_plan {
+    /* If it asks for no more than one available unit among each of these, which end with 0.
+     * Otherwise NULL. */
+    const uint64_t *needs;
     uint64_t plain;     /* units that must have a free instance */
     uint64_t touched;   /* groups that must not be reserved */
     uint64_t instances; /* all that it might take */
     const cw_unit_test *tests, *tests_end;
     const cw_unit_step *steps, *steps_end; /* all uses but reservations */
     const cw_use *uses;
-    unsigned use_count, number;
+    unsigned step_count, use_count, number;
     bool overlaps, reserves;
     bool crowded; /* it would not fit an idle core, so its uses may follow one another on a unit */
     bool timed;   /* it has a late use, or a unit with a reservation table */
@@ -46,21 +57,18 @@ typedef struct cw_unit_plan {
 } cw_unit_plan;
 
 typedef struct cw_units {
-    uint64_t free;      /* instances */
-    uint64_t available; /* plain units with a free instance */
-    uint64_t reserved;  /* groups */
-    uint64_t brief,
-        brief_units;            /* instances that were taken for just this cycle, and their units */
-    uint64_t lasting;           /* instances that were taken for longer */
-    uint64_t booked;            /* instances with anything in `future` */
-    cw_cycle now, next_release; /* the latter of `lasting` and `reserved` */
+    uint64_t free;                      /* instances */
+    uint64_t available;                 /* plain units with a free instance */
+    uint64_t reserved;                  /* groups */
+    uint64_t booked;                    /* instances with anything in `future` */
+    uint64_t lasting;                   /* instances that were taken for longer than a cycle */
+    uint64_t free_next, available_next; /* without those: what any later cycle has at least */
+    cw_cycle now, next_release;         /* the latter of `lasting`, `reserved` and `booked` */
     const cw_core *core;
     cw_map plans;
     bool any_timed;
-    uint64_t rotating; /* the plain units whose instances take turns */
-    uint64_t watched;  /* the groups that anything chooses from */
-    uint64_t
-        groups_of[CW_MAX_UNITS]; /* by plain unit: those around it that anything chooses from */
+    uint64_t watched; /* the groups that anything chooses from */
+    cw_plain_unit plain[CW_MAX_UNITS];
     cw_rotor rotors[CW_MAX_UNITS];
     uint8_t unit_of[CW_MAX_INSTANCES];
     cw_cycle busy_until[CW_MAX_INSTANCES], reserved_until[CW_MAX_UNITS];
@@ -82,18 +90,17 @@ static inline void cw_units_advance(cw_units *units, cw_cycle now) {
     if (now == units->now) {
         return;
     }
-    units->free |= units->brief;
-    units->available |= units->brief_units;
-    units->brief = units->brief_units = 0;
-    if (now >= units->next_release || units->booked) {
+    if (now >= units->next_release) {
         cw_units_release(units, now);
     }
+    units->free = units->free_next;
+    units->available = units->available_next;
     units->now = now;
 }
 
 /* The next cycle in which more may be free, or CW_NEVER. */
 static inline cw_cycle cw_units_next_change(const cw_units *units) {
-    return units->brief | units->booked ? units->now + 1 : units->next_release;
+    return units->free != units->free_next ? units->now + 1 : units->next_release;
 }
 
 static inline bool cw_at_least(uint64_t mask, unsigned bits) {
@@ -118,6 +125,18 @@ static inline uint64_t cw_units_busy(const cw_units *units, const cw_unit_plan *
     return busy;
 }
 
+/* Whether cw_units_busy would find none. */
+static inline bool cw_units_fit(const cw_units *units, const cw_unit_plan *plan) {
+    const uint64_t *need = plan->needs;
+    if (CW_UNLIKELY(!need || units->reserved | units->booked)) {
+        return !cw_units_busy(units, plan);
+    }
+    while (*need & units->available) {
+        need++;
+    }
+    return !*need;
+}
+
 /* Takes the units of a plan that is not busy, and lists them in `grants`. */
 void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants);
 
@@ -125,8 +144,10 @@ void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants)
 void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants);
 
 /* Takes the units, and tells whoever listens on `granted`. */
-static inline void cw_units_grant(cw_units *units, const cw_unit_plan *plan, const cw_instr *instr,
-                                  const cw_out *granted) {
+__attribute__((always_inline)) static inline void cw_units_grant(cw_units *units,
+                                                                 const cw_unit_plan *plan,
+                                                                 const cw_instr *instr,
+                                                                 const cw_out *granted) {
     cw_grants grants;
     grants.instr = instr;
     cw_units_take(units, plan, &grants);
