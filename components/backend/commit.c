@@ -9,24 +9,28 @@ typedef struct commit {
     cw_timer timer;
     uint64_t head;
     uint64_t limit; /* the first that the load/store unit may still have to replay */
-    bool *complete; /* by ring index */
 } commit;
 
-static void advance(commit *self) {
-    const cw_core *core = self->base.core;
-    uint64_t first = self->head;
-    for (; self->head < self->limit && self->complete[self->head & core->ring_mask]; self->head++) {
-        self->complete[self->head & core->ring_mask] = false;
+/* The annex of an instruction. */
+static inline bool *is_complete(const commit *self, const cw_instr *instr) {
+    return cw_annex(&self->base, instr);
+}
+
+static inline void advance(commit *self) {
+    cw_msg run = cw_run_of(self->base.core, self->head, 0);
+    for (; self->head < self->limit && *is_complete(self, cw_msg_instr(run, run.value));
+         self->head++) {
+        *is_complete(self, cw_msg_instr(run, run.value++)) = false;
     }
-    if (self->head > first) {
-        cw_send(&self->committed, cw_run_of(core, first, self->head - first));
+    if (run.value) {
+        cw_send(&self->committed, run);
     }
 }
 
 static void on_complete(void *state, cw_msg msg) {
     commit *self = state;
     CW_EACH_INSTR (instr, msg) {
-        self->complete[instr->index] = true;
+        *is_complete(self, instr) = true;
     }
     cw_send(&self->retired, msg);
     advance(self);
@@ -37,7 +41,7 @@ static void on_turn(void *self) { advance(self); }
 static void on_limit(void *state, cw_msg msg) {
     commit *self = state;
     self->limit = msg.value;
-    if (self->complete[self->head & self->base.core->ring_mask]) {
+    if (*is_complete(self, cw_instr_at(self->base.core, self->head))) {
         cw_wake(&self->timer);
     }
 }
@@ -46,15 +50,16 @@ static void on_flushed(void *state, cw_msg msg) {
     commit *self = state;
     const cw_flush *flush = msg.data;
     for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
-        self->complete[seq & self->base.core->ring_mask] = false;
+        *is_complete(self, cw_instr_at(self->base.core, seq)) = false;
     }
 }
 
-static void start(void *state) {
+static bool init(void *state) {
     commit *self = state;
     self->limit = UINT64_MAX;
     cw_timer_init(&self->timer, &self->base, CW_COMPLETE, on_turn);
-    self->complete = CW_NEW(self->base.arena, bool, self->base.core->ring_size);
+    cw_annex_add(&self->base, sizeof(bool));
+    return true;
 }
 
 static void explain(void *state, FILE *out) {
@@ -62,8 +67,8 @@ static void explain(void *state, FILE *out) {
     const cw_instr *oldest = cw_instr_at(self->base.core, self->head);
     if (oldest->tag && oldest->seq == self->head) {
         cw_instr_print(oldest, out);
-        fputs(self->complete[oldest->index] ? " is the oldest, and is held by the limit\n"
-                                            : " is the oldest, and waits to complete\n",
+        fputs(*is_complete(self, oldest) ? " is the oldest, and is held by the limit\n"
+                                         : " is the oldest, and waits to complete\n",
               out);
     }
 }
@@ -78,4 +83,4 @@ static const cw_port ports[] = {
 };
 
 CW_TYPE(commit, commit, .kind = "commit", .help = "retires the instructions of an in-order core",
-        CW_PORTS(ports), .start = start, .explain = explain);
+        CW_PORTS(ports), .init = init, .explain = explain);

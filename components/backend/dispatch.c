@@ -7,27 +7,19 @@ typedef struct dispatch {
     unsigned width;
     cw_out dispatched;
 
-    unsigned carry; /* micro-ops of a wide instruction that later cycles must still take */
+    unsigned carry;  /* micro-ops of a wide instruction that later cycles must still take */
+    unsigned wasted; /* of this cycle's width, after an instruction that ends its group */
     cw_cycle held_until;
     uint64_t uops;
 } dispatch;
 
-/* What a static instruction costs. */
-typedef struct cost {
-    unsigned uops;
-    unsigned least; /* the width that must be left */
-    unsigned most;  /* the width that it uses up */
-    unsigned move;  /* if it is eliminated, the next one must see the credits come back */
-} cost;
+/* The note of an instruction is its micro-ops, if that is all there is to say of it. */
+#define UNUSUAL UINTPTR_MAX
 
 static void *learn(void *state, cw_desc *desc) {
-    const dispatch *self = state;
-    cost made = {.uops = desc->uops,
-                 .least = desc->flags & CW_BEGIN_GROUP ? self->width
-                                                       : CW_MAX(CW_MIN(desc->uops, self->width), 1),
-                 .most = desc->flags & CW_END_GROUP ? self->width : desc->uops,
-                 .move = desc->flags & CW_MOVE};
-    return cw_intern(self->intake.base.core, &made, sizeof made);
+    (void)state;
+    bool usual = desc->uops && !(desc->flags & (CW_BEGIN_GROUP | CW_END_GROUP | CW_MOVE));
+    return (void *)(usual ? desc->uops : UNUSUAL);
 }
 
 static bool held_by_hazard(dispatch *self, const cw_instr *instr) {
@@ -41,7 +33,7 @@ static bool held_by_hazard(dispatch *self, const cw_instr *instr) {
     return now < self->held_until;
 }
 
-static void send_up_to(dispatch *self, uint64_t end) {
+static inline void send_up_to(dispatch *self, uint64_t end) {
     uint64_t first = self->intake.head;
     if (end > first) {
         self->intake.head = end;
@@ -49,54 +41,84 @@ static void send_up_to(dispatch *self, uint64_t end) {
     }
 }
 
+/* Hazards are asked only about an instruction that has its credits. */
 static bool spend(dispatch *self, const cw_instr *instr) {
-    const cw_claim *claims = instr->desc->claims;
-    const cw_claim *end = claims + instr->desc->limited_claims;
-    if (!cw_intake_affords(&self->intake, instr, claims, end)) {
-        return false;
-    }
-    if (CW_UNLIKELY(cw_wired(&self->intake.candidate))) {
-        send_up_to(self, instr->seq); /* hazards must see all that is in flight */
+    if (cw_wired(&self->intake.candidate)) {
+        const cw_claim *claims = instr->desc->claims;
+        if (!cw_intake_affords(&self->intake, instr, claims,
+                               claims + instr->desc->limited_claims)) {
+            return false;
+        }
+        send_up_to(self, instr->seq); /* they must see all that is in flight */
         if (held_by_hazard(self, instr)) {
             return false;
         }
     }
-    cw_intake_spend(&self->intake, claims, end);
-    return true;
+    return cw_intake_pay(&self->intake, instr);
+}
+
+/* Takes an instruction's share of the width that is `left`, and returns the rest, or -1. */
+__attribute__((noinline)) static int admit_any(dispatch *self, const cw_instr *instr,
+                                               unsigned left) {
+    const cw_desc *desc = instr->desc;
+    unsigned least = desc->flags & CW_BEGIN_GROUP ? self->width : CW_MIN(desc->uops, self->width);
+    if (left < least || !spend(self, instr)) {
+        return -1;
+    }
+    self->carry = desc->uops - CW_MIN(desc->uops, left);
+    left -= CW_MIN(desc->uops, left);
+    if (desc->flags & CW_MOVE) {
+        send_up_to(self, instr->seq + 1); /* if it is eliminated, its credits come back at once */
+    }
+    self->wasted = desc->flags & CW_END_GROUP ? left : 0;
+    return (int)(left - self->wasted);
+}
+
+/* Moves `next` on, and returns the width that is left. */
+static inline unsigned admit(dispatch *self, uint64_t *next, unsigned left) {
+    cw_intake *intake = &self->intake;
+    uintptr_t hazards = cw_wired(&intake->candidate) ? UNUSUAL : 0;
+    for (; left; ++*next) {
+        if (CW_UNLIKELY(*next == intake->tail)) {
+            send_up_to(self, *next);
+            cw_intake_refill(intake);
+            if (*next == intake->tail) {
+                break;
+            }
+        }
+        const cw_instr *instr = cw_instr_at(intake->base.core, *next);
+        uintptr_t uops = (uintptr_t)cw_note(&intake->base, instr->desc) | hazards;
+        if (CW_LIKELY(uops <= left)) {
+            if (!cw_intake_pay(intake, instr)) {
+                break;
+            }
+            left -= (unsigned)uops;
+            continue;
+        }
+        int rest = uops <= self->width ? -1 : admit_any(self, instr, left);
+        if (rest < 0) {
+            break;
+        }
+        left = (unsigned)rest;
+    }
+    return left;
 }
 
 static void dispatch_cycle(void *state) {
     dispatch *self = state;
     cw_intake *intake = &self->intake;
     cw_intake_begin_turn(intake);
-    unsigned slots = CW_MIN(self->carry, self->width);
-    unsigned left = self->width - slots;
-    uint64_t next = intake->head;
-    self->carry -= slots;
-    while (left) {
-        if (next == intake->tail) {
-            send_up_to(self, next);
-            cw_intake_refill(intake);
-            if (next == intake->tail) {
-                break;
-            }
-        }
-        const cw_instr *instr = cw_instr_at(intake->base.core, next);
-        const cost *wanted = cw_note(&intake->base, instr->desc);
-        if (left < wanted->least || !spend(self, instr)) {
-            break;
-        }
-        unsigned now = CW_MIN(wanted->uops, left);
-        slots += now;
-        self->carry = wanted->uops - now;
-        left -= CW_MIN(wanted->most, left);
-        next++;
-        if (wanted->move) {
-            send_up_to(self, next);
-        }
+    unsigned left = self->width;
+    if (CW_UNLIKELY(self->carry)) {
+        left -= CW_MIN(self->carry, left);
+        self->carry -= self->width - left;
     }
+    self->wasted = 0;
+    uint64_t next = intake->head;
+    left = admit(self, &next, left);
     send_up_to(self, next);
     cw_intake_refill(intake);
+    unsigned slots = self->width - left - self->wasted;
     self->uops += slots;
     if (slots) {
         cw_send(&intake->slots, cw_msg_of(NULL, slots));

@@ -5,9 +5,13 @@
 /* Those that complete in one cycle go out together. Longer latencies get an event each. */
 enum { HORIZON = 64 };
 
-typedef CW_LIST(cw_instr *) bucket;
+typedef struct bucket {
+    cw_instr **end, **limit, **first;
+    size_t room;
+} bucket;
 
-/* When an instruction's results began, for the load-and-operate ones that wait here for them. */
+/* The annex of an instruction: when its results began, for the load-and-operate ones that wait
+ * here for them. */
 typedef struct progress {
     uint64_t tag[2]; /* its own, once it has issued and once it has resumed */
     cw_cycle cycle[2];
@@ -21,8 +25,7 @@ typedef struct execute {
     cw_timer timer;
     uint64_t filled; /* the buckets that are not empty, as bits */
     bucket buckets[HORIZON];
-    progress *progress; /* by ring index; NULL if no instruction is ever deferred */
-    bool defers;
+    bool defers; /* an instruction of this run may be CW_DEFERRED; if not, there is no annex */
     uint64_t carried_tag; /* the instruction that must take at least `carried_cycles` */
     uint64_t carried_cycles;
 } execute;
@@ -35,26 +38,43 @@ static void on_done(void *state, cw_msg msg) {
     }
 }
 
+/* Asks for a turn when the first bucket from `cycle` on is due. */
+static inline void wake_from(execute *self, cw_cycle cycle) {
+    uint64_t filled = self->filled;
+    if (filled) {
+        cw_wake_at(&self->timer,
+                   cycle + cw_lowest_bit(filled >> cycle % HORIZON | filled << -cycle % HORIZON));
+    }
+}
+
 static void complete_cycle(void *state) {
     execute *self = state;
     cw_cycle now = cw_now(&self->base);
-    unsigned at = now % HORIZON;
-    bucket *due = &self->buckets[at];
-    size_t count = due->count;
-    due->count = 0;
-    uint64_t rest = self->filled &= ~CW_BIT(at);
-    if (rest) {
-        cw_wake_at(&self->timer, now + cw_lowest_bit(rest >> at | rest << (-at % HORIZON)));
-    }
+    bucket *due = &self->buckets[now % HORIZON];
+    size_t count = (size_t)(due->end - due->first);
+    due->end = due->first;
+    self->filled &= ~CW_BIT(now % HORIZON);
+    wake_from(self, now);
     if (count) {
-        cw_send(&self->completed, cw_msg_of(due->at, count));
+        cw_send(&self->completed, cw_msg_of(due->first, count));
     }
+}
+
+__attribute__((cold, noinline)) static void grow(execute *self, bucket *full) {
+    size_t count = full->room;
+    cw_grow(self->base.arena, &full->first, count, &full->room, sizeof(cw_instr *));
+    full->end = full->first + count;
+    full->limit = full->first + full->room;
 }
 
 static inline void run(execute *self, cw_instr *instr, uint64_t cycles) {
     cw_cycle end = cw_now(&self->base) + cycles;
     if (CW_LIKELY(cycles && cycles < HORIZON)) {
-        *CW_PUSH(self->base.arena, self->buckets[end % HORIZON]) = instr;
+        bucket *own = &self->buckets[end % HORIZON];
+        if (own->end == own->limit) {
+            grow(self, own);
+        }
+        *own->end++ = instr;
         self->filled |= CW_BIT(end % HORIZON);
         cw_wake_at(&self->timer, end);
     } else if (cycles) {
@@ -64,15 +84,19 @@ static inline void run(execute *self, cw_instr *instr, uint64_t cycles) {
     }
 }
 
+static inline progress *progress_of(const execute *self, const cw_instr *instr) {
+    return cw_annex(&self->base, instr);
+}
+
 static void on_operands(void *state, cw_msg msg);
 
 static inline void note_progress(execute *self, const cw_instr *instr, size_t wakeup) {
     cw_kernel *kernel = self->base.kernel;
-    progress *own = &self->progress[instr->index];
+    progress *own = progress_of(self, instr);
     own->tag[wakeup] = instr->tag;
     own->cycle[wakeup] = kernel->now;
     for (const cw_instr *waiter = own->first_waiter; waiter;
-         waiter = self->progress[waiter->index].next_waiter) {
+         waiter = progress_of(self, waiter)->next_waiter) {
         cw_at(kernel, kernel->now, kernel->phase, on_operands, self,
               cw_msg_of(waiter, waiter->tag));
     }
@@ -84,12 +108,12 @@ static inline void operate(execute *self, cw_instr *instr) {
     cw_cycle due = 0;
     const cw_dep *later = instr->deps + instr->dep_count;
     for (const cw_dep *dep = later; dep != later + instr->later_count; dep++) {
-        progress *producer = &self->progress[dep->producer->index];
+        progress *producer = progress_of(self, dep->producer);
         if (dep->producer->seq > instr->seq || !dep->producer->tag) {
             continue; /* long retired, and its place in the ring has been taken */
         }
         if (producer->tag[dep->late] != dep->producer->tag) {
-            self->progress[instr->index].next_waiter = producer->first_waiter;
+            progress_of(self, instr)->next_waiter = producer->first_waiter;
             producer->first_waiter = instr;
             return;
         }
@@ -111,14 +135,13 @@ static void on_operands(void *state, cw_msg msg) {
     }
 }
 
-static void on_issued(void *state, cw_msg msg) {
-    execute *self = state;
+__attribute__((noinline)) static void run_any(execute *self, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
         uint64_t cycles = instr->eliminated ? 0 : instr->desc->latency;
         if (CW_UNLIKELY(instr->tag == self->carried_tag)) {
             cycles = CW_MAX(cycles, self->carried_cycles);
         }
-        if (self->progress) {
+        if (self->defers) {
             note_progress(self, instr, CW_WAKE_EARLY);
         }
         if (!(instr->desc->flags & CW_DEFERRED)) {
@@ -127,25 +150,71 @@ static void on_issued(void *state, cw_msg msg) {
     }
 }
 
+/* The usual cases of run_any, which call nothing and so save no registers. */
+__attribute__((always_inline)) static inline void run_usual(execute *self, cw_msg msg,
+                                                            bool defers) {
+    cw_cycle now = cw_now(&self->base);
+    uint64_t filled = self->filled;
+    cw_instr **at = msg.data;
+    for (; msg.value; at++, msg.value--) {
+        cw_instr *instr = *at;
+        uintptr_t cycles = (uintptr_t)cw_note(&self->base, instr->desc);
+        bucket *own = &self->buckets[(now + cycles) % HORIZON];
+        if (defers) {
+            progress *began = progress_of(self, instr);
+            if (CW_UNLIKELY(began->first_waiter)) {
+                break;
+            }
+            began->tag[CW_WAKE_EARLY] = instr->tag;
+            began->cycle[CW_WAKE_EARLY] = now;
+            if (instr->desc->flags & CW_DEFERRED) {
+                continue;
+            }
+        }
+        if (CW_UNLIKELY(!cycles || instr->eliminated || own->end == own->limit ||
+                        instr->tag == self->carried_tag)) {
+            break;
+        }
+        *own->end++ = instr;
+        filled |= CW_BIT((now + cycles) % HORIZON);
+    }
+    if (filled != self->filled) {
+        self->filled = filled;
+        wake_from(self, now + 1);
+    }
+    if (msg.value) {
+        run_any(self, cw_msg_of(at, msg.value));
+    }
+}
+
+static void on_issued(void *state, cw_msg msg) {
+    execute *self = state;
+    if (self->defers) {
+        run_usual(self, msg, true);
+    } else {
+        run_usual(self, msg, false);
+    }
+}
+
 static void on_flushed(void *state, cw_msg msg) {
     execute *self = state;
     const cw_flush *flush = msg.data;
     CW_EACH_BIT (at, self->filled) {
         bucket *running = &self->buckets[at];
-        size_t kept = 0;
-        for (size_t i = 0; i < running->count; i++) {
-            running->at[kept] = running->at[i];
-            kept += running->at[i]->seq < flush->first;
+        cw_instr **kept = running->first;
+        for (cw_instr **instr = running->first; instr != running->end; instr++) {
+            *kept = *instr;
+            kept += (*instr)->seq < flush->first;
         }
-        running->count = kept;
+        running->end = kept;
     }
     const cw_core *core = self->base.core;
-    for (uint64_t seq = core->retired; self->progress && seq < flush->dispatched; seq++) {
-        for (cw_instr **link = &self->progress[seq & core->ring_mask].first_waiter; *link;) {
+    for (uint64_t seq = core->retired; self->defers && seq < flush->dispatched; seq++) {
+        for (cw_instr **link = &progress_of(self, cw_instr_at(core, seq))->first_waiter; *link;) {
             if ((*link)->seq < flush->first) {
-                link = &self->progress[(*link)->index].next_waiter;
+                link = &progress_of(self, *link)->next_waiter;
             } else {
-                *link = self->progress[(*link)->index].next_waiter;
+                *link = progress_of(self, *link)->next_waiter;
             }
         }
     }
@@ -157,17 +226,16 @@ static bool init(void *state) {
     return true;
 }
 
+/* The note of an instruction is its latency, or 0 if that is too long for a bucket. */
 static void *learn(void *state, cw_desc *desc) {
     ((execute *)state)->defers |= desc->flags & CW_DEFERRED;
-    return NULL;
+    return (void *)(uintptr_t)(desc->latency < HORIZON ? desc->latency : 0);
 }
 
-static void start(void *state) {
+static void prepare(void *state) {
     execute *self = state;
-    const cw_core *core = self->base.core;
-    if (self->defers || !core->stream.closed) {
-        self->progress = CW_NEW(core->arena, progress, core->ring_size);
-    }
+    self->defers |= !self->base.core->stream.closed;
+    cw_annex_add(&self->base, self->defers ? sizeof(progress) : 0);
 }
 
 static void on_resume(void *self, cw_msg msg) {
@@ -196,4 +264,4 @@ static const cw_port ports[] = {
 };
 
 CW_TYPE(execute, execute, .kind = "execute", .help = "completes instructions after their latency",
-        CW_PORTS(ports), .init = init, .learn = learn, .start = start);
+        CW_PORTS(ports), .init = init, .learn = learn, .prepare = prepare);

@@ -2,10 +2,14 @@
 #include <corewire/intake.h>
 #include <corewire/units.h>
 
-/* What is known of an instruction in flight. */
+#include <string.h>
+
+/* The annex of an instruction. */
 typedef struct entry {
-    uint64_t woken_tag[2]; /* its tag, once that wake-up has come */
-    cw_cycle woken[2];
+    struct {
+        uint64_t tag; /* the instruction's, once it has come */
+        cw_cycle cycle;
+    } woken[2];
     cw_cycle completes;
     uint64_t cleared_tag;
 } entry;
@@ -16,10 +20,11 @@ typedef struct in_order_issue {
     bool ordered_write_back;
     cw_out admitted, dispatched, ready, granted, wakeup, accessed, issued, carried;
 
-    entry *entries;   /* by ring index */
+    bool watched;     /* by a custom hazard, or on `dispatched` or `ready` */
     bool is_admitted; /* the head has been, and has stalled since */
     cw_cycle retry;
     unsigned left, used; /* of this cycle's width */
+    unsigned wide;       /* the micro-ops of an instruction that has gone beyond it */
     unsigned carry;      /* micro-ops of a wide instruction that later cycles must still take */
     bool carry_ends_group;
     cw_cycle write_back; /* no later instruction may write back sooner */
@@ -31,29 +36,44 @@ typedef struct in_order_issue {
 
 typedef struct plan {
     const cw_unit_plan *units;
-    unsigned first_write; /* its soonest result */
+    uint64_t first_write; /* its soonest result; a distant one if it may retire early */
+    uint32_t uops;
+    bool orders_writes; /* no later instruction may write back before it */
+    bool usual;         /* it takes time, is no wider than the core, and is in no group */
 } plan;
 
 static void *learn(void *state, cw_desc *desc) {
     in_order_issue *self = state;
-    plan *made = CW_NEW(self->intake.base.arena, plan, 1);
-    *made = (plan){cw_units_plan(&self->units, desc), desc->latency};
-    for (size_t i = 0; i < desc->write_count; i++) {
-        made->first_write = CW_MIN(made->first_write, desc->writes[i].latency);
+    bool early = desc->flags & CW_RETIRE_EARLY;
+    plan made;
+    memset(&made, 0, sizeof made);
+    made.units = cw_units_plan(&self->units, desc);
+    made.first_write = early ? UINT32_MAX : desc->latency;
+    for (size_t i = 0; i < desc->write_count && !early; i++) {
+        made.first_write = CW_MIN(made.first_write, desc->writes[i].latency);
     }
+    made.uops = desc->uops;
+    made.orders_writes = self->ordered_write_back && !early;
+    made.usual = desc->latency && desc->uops <= self->width &&
+                 !(desc->flags & (CW_BEGIN_GROUP | CW_END_GROUP));
     self->longest = CW_MAX(self->longest, desc->latency);
-    return made;
+    return cw_intern(self->intake.base.core, &made, sizeof made);
 }
 
-static bool stall(in_order_issue *self, const cw_instr *instr, cw_cause cause, cw_cycle until) {
+static inline entry *entry_of(const in_order_issue *self, const cw_instr *instr) {
+    return cw_annex(&self->intake.base, instr);
+}
+
+static inline bool stall(in_order_issue *self, const cw_instr *instr, cw_cause cause,
+                         cw_cycle until) {
     self->retry = until;
     cw_intake_begin_stall(&self->intake, instr, 1U << cause);
     return false;
 }
 
 static inline cw_cycle operand_due(const in_order_issue *self, const cw_dep *dep, cw_cycle now) {
-    const entry *producer = &self->entries[dep->producer->index];
-    if (producer->woken_tag[dep->late] != dep->producer->tag) {
+    const entry *producer = entry_of(self, dep->producer);
+    if (producer->woken[dep->late].tag != dep->producer->tag) {
         return CW_NEVER;
     }
     int64_t delay = dep->delay;
@@ -62,32 +82,32 @@ static inline cw_cycle operand_due(const in_order_issue *self, const cw_dep *dep
         const cw_desc *desc = dep->producer->desc;
         delay += desc->latency - desc->writes[dep->write].latency;
     }
-    return producer->woken[dep->late] + (cw_cycle)CW_MAX(delay, 0);
+    return producer->woken[dep->late].cycle + (cw_cycle)CW_MAX(delay, 0);
 }
 
-static inline bool may_issue(in_order_issue *self, const cw_instr *instr, const plan *own,
-                             cw_cycle now) {
-    uint32_t flags = instr->desc->flags;
-    for (const cw_dep *dep = instr->deps, *end = dep + instr->dep_count; dep != end; dep++) {
+/* This and what follows are compiled twice: once for a `usual` instruction that nobody watches. */
+__attribute__((always_inline)) static inline bool
+may_issue(in_order_issue *self, const cw_instr *instr, const plan *own, cw_cycle now, bool usual) {
+    const cw_dep *dep = instr->deps;
+    for (unsigned left = instr->dep_count; left; left--, dep++) {
         cw_cycle due = operand_due(self, dep, now);
         if (due > now) {
             self->intake.stall.dep = dep;
             return stall(self, instr, CW_CAUSE_OPERAND, due);
         }
     }
-    self->intake.stall.units = cw_units_busy(&self->units, own->units);
-    if (self->intake.stall.units) {
+    if (!cw_units_fit(&self->units, own->units)) {
+        self->intake.stall.units = cw_units_busy(&self->units, own->units);
         return stall(self, instr, CW_CAUSE_UNIT, cw_units_next_change(&self->units));
     }
-    if (flags & CW_GATED && self->entries[instr->index].cleared_tag != instr->tag) {
+    if (instr->desc->flags & CW_GATED && entry_of(self, instr)->cleared_tag != instr->tag) {
         return stall(self, instr, CW_CAUSE_MEMORY_ORDER, CW_NEVER);
     }
-    uint64_t hold =
-        cw_wired(&self->intake.candidate) ? cw_intake_ask_hazards(&self->intake, instr) : 0;
+    uint64_t hold = usual ? 0 : cw_intake_ask_hazards(&self->intake, instr);
     if (hold) {
         return stall(self, instr, CW_CAUSE_HAZARD, now + hold);
     }
-    if (!(flags & CW_RETIRE_EARLY) && now + own->first_write < self->write_back) {
+    if (now + own->first_write < self->write_back) {
         return stall(self, instr, CW_CAUSE_WRITE_BACK, self->write_back - own->first_write);
     }
     return true;
@@ -99,6 +119,7 @@ static inline unsigned spend_width(in_order_issue *self, const cw_desc *desc) {
         self->carry = desc->uops - self->left;
         self->carry_ends_group = desc->flags & CW_END_GROUP;
         self->left = 0;
+        self->wide = desc->uops;
         return (self->carry + self->width - 1) / self->width;
     }
     self->left = desc->flags & CW_END_GROUP ? 0 : self->left - desc->uops;
@@ -106,7 +127,7 @@ static inline unsigned spend_width(in_order_issue *self, const cw_desc *desc) {
     return 0;
 }
 
-static void send_issued(in_order_issue *self) {
+static inline void send_issued(in_order_issue *self) {
     uint64_t first = self->sent;
     self->sent = self->intake.head;
     if (self->sent > first) {
@@ -114,20 +135,27 @@ static void send_issued(in_order_issue *self) {
     }
 }
 
-static inline void launch(in_order_issue *self, cw_instr *instr, const plan *own, cw_cycle now) {
+__attribute__((always_inline)) static inline void
+launch(in_order_issue *self, cw_instr *instr, const plan *own, cw_cycle now, bool usual) {
     const cw_desc *desc = instr->desc;
     cw_msg just = cw_just(self->intake.base.core, instr);
-    unsigned carried = spend_width(self, desc);
-    self->entries[instr->index].completes = now + CW_MAX(desc->latency, carried);
-    if ((desc->latency || carried) && !(desc->flags & CW_RETIRE_EARLY) &&
-        self->ordered_write_back) {
+    unsigned carried = 0;
+    if (usual) {
+        self->left -= own->uops;
+        self->used += own->uops;
+    } else {
+        carried = spend_width(self, desc);
+    }
+    entry_of(self, instr)->completes = now + CW_MAX(desc->latency, carried);
+    if (own->orders_writes && (usual || desc->latency || carried)) {
         self->write_back = now + desc->latency;
     }
     self->intake.head++;
     self->is_admitted = false;
-    self->uops += desc->uops;
-    cw_send(&self->dispatched, just);
-    cw_send(&self->ready, just);
+    if (!usual) {
+        cw_send(&self->dispatched, just);
+        cw_send(&self->ready, just);
+    }
     cw_units_grant(&self->units, own->units, instr, &self->granted);
     if (desc->write_count) {
         cw_send(&self->wakeup, cw_msg_of(instr, CW_WAKE_EARLY));
@@ -139,43 +167,57 @@ static inline void launch(in_order_issue *self, cw_instr *instr, const plan *own
         cw_send(&self->carried, cw_msg_of(instr, carried));
     }
     /* What completes at once may free the next one in this very cycle. */
-    if (!desc->latency) {
+    if (!usual && !desc->latency) {
         send_issued(self);
     }
 }
 
-static inline bool admit(in_order_issue *self, const cw_instr *instr) {
-    const cw_desc *desc = instr->desc;
-    if ((desc->uops > self->left && desc->uops <= self->width) ||
-        (desc->flags & CW_BEGIN_GROUP && self->used)) {
+__attribute__((always_inline)) static inline bool admit(in_order_issue *self, const cw_instr *instr,
+                                                        const plan *own, bool usual) {
+    if ((own->uops > self->left && (usual || own->uops <= self->width)) ||
+        (!usual && instr->desc->flags & CW_BEGIN_GROUP && self->used)) {
         return false;
     }
-    if (desc->limited_claims) {
-        const cw_claim *end = desc->claims + desc->limited_claims;
-        if (!cw_intake_affords(&self->intake, instr, desc->claims, end)) {
-            self->retry = CW_NEVER;
-            return false;
-        }
-        cw_intake_spend(&self->intake, desc->claims, end);
+    if (instr->desc->limited_claims && !cw_intake_pay(&self->intake, instr)) {
+        self->retry = CW_NEVER;
+        return false;
     }
     self->is_admitted = true;
     cw_send(&self->admitted, cw_just(self->intake.base.core, instr));
     return true;
 }
 
+__attribute__((always_inline)) static inline bool
+try_issue(in_order_issue *self, cw_instr *instr, const plan *own, cw_cycle now, bool usual) {
+    if (!(self->is_admitted || admit(self, instr, own, usual)) ||
+        !may_issue(self, instr, own, now, usual)) {
+        return false;
+    }
+    launch(self, instr, own, now, usual);
+    return true;
+}
+
+/* Returns whether another may follow. */
+__attribute__((noinline)) static bool try_any(in_order_issue *self, cw_instr *instr,
+                                              const plan *own, cw_cycle now) {
+    return try_issue(self, instr, own, now, false) && !self->carry;
+}
+
 static void issue_cycle(void *state) {
     in_order_issue *self = state;
     cw_intake *intake = &self->intake;
     cw_cycle now = cw_now(&intake->base);
-    uint64_t uops = self->uops;
     cw_intake_begin_turn(intake);
     cw_units_advance(&self->units, now);
-    unsigned carried = CW_MIN(self->carry, self->width);
-    self->left = carried && self->carry_ends_group ? 0 : self->width - carried;
-    self->carry -= carried;
-    self->used = 0;
+    self->left = self->width;
+    self->used = self->wide = 0;
     self->retry = now + 1;
-    while (!self->carry) {
+    if (CW_UNLIKELY(self->carry)) {
+        unsigned carried = CW_MIN(self->carry, self->width);
+        self->left = self->carry_ends_group ? 0 : self->width - carried;
+        self->carry -= carried;
+    }
+    for (bool more = !self->carry; more;) {
         cw_intake_refill(intake);
         if (intake->head == intake->tail) {
             self->retry = CW_NEVER;
@@ -183,14 +225,14 @@ static void issue_cycle(void *state) {
         }
         cw_instr *instr = cw_instr_at(intake->base.core, intake->head);
         const plan *own = cw_note(&intake->base, instr->desc);
-        if (!(self->is_admitted || admit(self, instr)) || !may_issue(self, instr, own, now)) {
-            break;
-        }
-        launch(self, instr, own, now);
+        more = CW_LIKELY(own->usual > self->watched) ? try_issue(self, instr, own, now, true)
+                                                     : try_any(self, instr, own, now);
     }
     send_issued(self);
-    if (self->uops > uops) {
-        cw_send(&intake->slots, cw_msg_of(NULL, self->uops - uops));
+    unsigned uops = self->used + self->wide;
+    self->uops += uops;
+    if (uops) {
+        cw_send(&intake->slots, cw_msg_of(NULL, uops));
     }
     cw_intake_end_turn(intake, self->retry);
 }
@@ -198,9 +240,10 @@ static void issue_cycle(void *state) {
 static void on_woken(void *state, cw_msg msg) {
     in_order_issue *self = state;
     const cw_instr *instr = msg.data;
-    self->entries[instr->index].woken_tag[msg.value] = instr->tag;
-    self->entries[instr->index].woken[msg.value] = cw_now(&self->intake.base);
-    if (self->intake.stall.causes == 1U << CW_CAUSE_OPERAND && self->retry == CW_NEVER) {
+    entry *producer = entry_of(self, instr);
+    producer->woken[msg.value].tag = instr->tag;
+    producer->woken[msg.value].cycle = cw_now(&self->intake.base);
+    if (self->retry == CW_NEVER && self->intake.stall.causes == 1U << CW_CAUSE_OPERAND) {
         cw_intake_wake(&self->intake);
     }
 }
@@ -208,7 +251,7 @@ static void on_woken(void *state, cw_msg msg) {
 static void on_cleared(void *state, cw_msg msg) {
     in_order_issue *self = state;
     CW_EACH_INSTR (instr, msg) {
-        self->entries[instr->index].cleared_tag = instr->tag;
+        entry_of(self, instr)->cleared_tag = instr->tag;
     }
     if (self->intake.stall.causes == 1U << CW_CAUSE_MEMORY_ORDER) {
         cw_intake_wake(&self->intake);
@@ -226,6 +269,7 @@ static void squash(void *state, cw_flush *flush) {
 static bool init(void *state) {
     in_order_issue *self = state;
     cw_intake_init(&self->intake, CW_ISSUE, issue_cycle, squash);
+    cw_annex_add(&self->intake.base, sizeof(entry));
     cw_units_init(&self->units, self->intake.base.core);
     return true;
 }
@@ -240,7 +284,8 @@ static void prepare(void *state) {
 
 static void start(void *state) {
     in_order_issue *self = state;
-    self->entries = CW_NEW(self->intake.base.arena, entry, self->intake.base.core->ring_size);
+    self->watched =
+        cw_wired(&self->intake.candidate) || cw_wired(&self->dispatched) || cw_wired(&self->ready);
     cw_units_prepare(&self->units, cw_wired(&self->granted));
     cw_intake_start(self);
 }

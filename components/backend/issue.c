@@ -5,18 +5,19 @@
 #include <corewire/select.h>
 #include <corewire/units.h>
 
+/* The annex of an instruction. */
 typedef struct entry {
     struct entry *next, *previous; /* in a circle through the lane's `ends`; NULL outside it */
     int64_t rank;
     uint64_t seq;
-    cw_instr *instr;
     bool half_heard; /* gated, and either its scheduler or the load/store unit has let it go */
 } entry;
 
 typedef struct lane {
     entry ends; /* ranks before all others, which stops a walk towards the head */
     const cw_unit_plan *plan;
-    cw_cycle blocked; /* one more than the last cycle in which its units were busy */
+    cw_cycle blocked;  /* one more than the last cycle in which its units were busy */
+    struct lane *next; /* among those that wait */
 } lane;
 
 typedef struct issue {
@@ -27,13 +28,12 @@ typedef struct issue {
     cw_out ready, granted, wakeup, accessed, issued;
 
     cw_timer timer;
-    entry *entries; /* by ring index */
+    bool plain;          /* there is no policy to ask, and nobody listens on `ready` */
+    uint32_t users_mask; /* how much of `users` counts */
     CW_LIST(lane *) lanes;
-    lane **waiting; /* the lanes that are not empty */
-    size_t waiting_count;
-    cw_instr **batch; /* issued, and not yet sent */
-    size_t batch_count;
-    cw_cycle counted; /* the cycle in which `count` have issued */
+    lane *waiting;                 /* the lanes that are not empty */
+    cw_instr **batch, **batch_end; /* issued, and not yet sent */
+    cw_cycle counted;              /* the cycle in which `count` have issued */
     unsigned count;
     uint64_t instructions;
     cw_units units;
@@ -45,17 +45,13 @@ static void *learn(void *state, cw_desc *desc) {
     if (plan->number == self->lanes.count) {
         lane *added = CW_NEW(self->base.arena, lane, 1);
         *added = (lane){{&added->ends, &added->ends, INT64_MIN}, plan};
-        size_t room = self->lanes.room;
         *CW_PUSH(self->base.arena, self->lanes) = added;
-        if (room != self->lanes.room) {
-            lane **grown = CW_NEW(self->base.arena, lane *, self->lanes.room);
-            for (size_t i = 0; i < self->waiting_count; i++) {
-                grown[i] = self->waiting[i];
-            }
-            self->waiting = grown;
-        }
     }
     return self->lanes.at[plan->number];
+}
+
+static inline cw_instr *instr_of(const issue *self, entry *annex) {
+    return (cw_instr *)((char *)annex - self->base.annex);
 }
 
 static inline bool before(const entry *a, const entry *b) {
@@ -68,13 +64,14 @@ static inline void take_out(entry *gone) {
     gone->next = NULL;
 }
 
-/* Ranks an entry and links it in, looking from `behind` towards the head. */
-static inline void place(const issue *self, entry *placed, entry *behind) {
+static inline int64_t rank_of(const issue *self, const cw_instr *instr, bool plain) {
     const cw_select_hooks *hooks = self->select.hooks;
-    const cw_instr *instr = placed->instr;
-    placed->seq = instr->seq;
-    placed->rank = hooks ? hooks->rank(self->select.state, instr, instr->users)
-                         : (int64_t)(instr->seq - (self->favour_producers ? instr->users : 0));
+    return !plain && hooks ? hooks->rank(self->select.state, instr, instr->users)
+                           : (int64_t)(instr->seq - (instr->users & self->users_mask));
+}
+
+/* Links an entry in, looking from `behind` towards the head. */
+static inline void place(entry *placed, entry *behind) {
     while (before(placed, behind)) {
         behind = behind->previous;
     }
@@ -84,35 +81,50 @@ static inline void place(const issue *self, entry *placed, entry *behind) {
     behind->next = placed;
 }
 
-static void rank_again(issue *self, entry *moved) {
-    lane *own = cw_note(&self->base, moved->instr->desc);
-    take_out(moved);
-    place(self, moved, self->select.hooks ? own->ends.previous : moved->previous);
-}
-
-static void on_renamed(void *state, cw_msg msg) {
-    issue *self = state;
+/* The handlers are compiled twice. The plain one calls nothing, and so saves no registers. */
+__attribute__((always_inline)) static inline void rank_producers(issue *self, cw_msg msg,
+                                                                 bool plain) {
     CW_EACH_INSTR (instr, msg) {
-        for (const cw_dep *dep = instr->deps, *end = dep + instr->dep_count; dep != end; dep++) {
-            entry *producer = &self->entries[dep->producer->index];
-            if (producer->next) {
-                rank_again(self, producer);
+        const cw_dep *dep = instr->deps;
+        for (unsigned left = instr->dep_count; left; left--, dep++) {
+            entry *moved = cw_annex(&self->base, dep->producer);
+            if (CW_UNLIKELY(moved->next)) {
+                lane *own = cw_note(&self->base, dep->producer->desc);
+                take_out(moved);
+                moved->rank = rank_of(self, dep->producer, plain);
+                place(moved, plain ? moved->previous : own->ends.previous);
             }
         }
     }
 }
 
-static void send_batch(issue *self) {
-    size_t count = self->batch_count;
-    self->batch_count = 0;
-    self->instructions += count;
-    cw_send(&self->issued, cw_msg_of(self->batch, count));
+__attribute__((noinline)) static void rank_by_policy(issue *self, cw_msg msg) {
+    rank_producers(self, msg, false);
 }
 
-static inline void launch(issue *self, cw_instr *instr, const cw_unit_plan *plan) {
+static void on_renamed(void *state, cw_msg msg) {
+    issue *self = state;
+    if (CW_UNLIKELY(self->select.hooks)) {
+        rank_by_policy(self, msg);
+    } else {
+        rank_producers(self, msg, true);
+    }
+}
+
+static inline void send_batch(issue *self) {
+    size_t count = (size_t)(self->batch_end - self->batch);
+    if (count) {
+        self->batch_end = self->batch;
+        self->instructions += count;
+        cw_send(&self->issued, cw_msg_of(self->batch, count));
+    }
+}
+
+__attribute__((always_inline)) static inline void launch(issue *self, cw_instr *instr,
+                                                         const cw_unit_plan *plan) {
     const cw_desc *desc = instr->desc;
+    *self->batch_end++ = instr;
     cw_units_grant(&self->units, plan, instr, &self->granted);
-    self->batch[self->batch_count++] = instr;
     if (desc->write_count) {
         cw_send(&self->wakeup, cw_msg_of(instr, CW_WAKE_EARLY));
     }
@@ -120,38 +132,45 @@ static inline void launch(issue *self, cw_instr *instr, const cw_unit_plan *plan
         cw_send(&self->accessed, cw_just(self->base.core, instr));
     }
     /* What completes at once may free others for this very selection. */
-    if (!desc->latency) {
+    if (CW_UNLIKELY(!desc->latency)) {
         send_batch(self);
     }
 }
 
-static inline void enqueue(issue *self, entry *added, lane *own) {
-    if (own->ends.next == &own->ends) {
-        self->waiting[self->waiting_count++] = own;
-        cw_wake(&self->timer);
+__attribute__((always_inline)) static inline void enqueue(issue *self, const cw_instr *instr,
+                                                          bool plain) {
+    entry *added = cw_annex(&self->base, instr);
+    lane *own = cw_note(&self->base, instr->desc);
+    added->seq = instr->seq;
+    added->rank = rank_of(self, instr, plain);
+    if (own->ends.next != &own->ends) {
+        place(added, own->ends.previous);
+        return;
     }
-    place(self, added, own->ends.previous);
+    added->next = added->previous = &own->ends;
+    own->ends.next = own->ends.previous = added;
+    own->next = self->waiting;
+    self->waiting = own;
+    cw_wake(&self->timer);
 }
 
 /* An eliminated move, or an immediate instruction that was ready as it dispatched. */
 static void issue_at_once(void *state, cw_msg msg) {
     issue *self = state;
     cw_instr *instr = msg.data;
-    lane *own = cw_note(&self->base, instr->desc);
+    const lane *own = cw_note(&self->base, instr->desc);
     if (instr->tag != msg.value) {
         return;
     }
     cw_units_advance(&self->units, cw_now(&self->base));
     if (instr->eliminated) {
-        self->batch[self->batch_count++] = instr;
-    } else if (cw_units_busy(&self->units, own->plan)) {
-        enqueue(self, &self->entries[instr->index], own);
-    } else {
+        *self->batch_end++ = instr;
+    } else if (cw_units_fit(&self->units, own->plan)) {
         launch(self, instr, own->plan);
+    } else {
+        enqueue(self, instr, false);
     }
-    if (self->batch_count) {
-        send_batch(self);
-    }
+    send_batch(self);
 }
 
 __attribute__((cold, noinline)) static void refuse_repeat(issue *self) {
@@ -160,43 +179,65 @@ __attribute__((cold, noinline)) static void refuse_repeat(issue *self) {
               self->base.name, self->base.name);
 }
 
-static void on_ready(void *state, cw_msg msg) {
-    issue *self = state;
+static inline bool is_half_heard(const issue *self, const cw_instr *instr) {
+    entry *heard = cw_annex(&self->base, instr);
+    return instr->desc->flags & CW_GATED && (heard->half_heard = !heard->half_heard);
+}
+
+__attribute__((noinline)) static void hear_any(issue *self, cw_msg msg) {
     cw_kernel *kernel = self->base.kernel;
     CW_EACH_INSTR (instr, msg) {
-        entry *added = &self->entries[instr->index];
-        uint32_t flags = instr->desc->flags;
-        if (flags & CW_GATED && (added->half_heard = !added->half_heard)) {
+        if (is_half_heard(self, instr)) {
             continue;
         }
-        if (CW_UNLIKELY(added->next)) {
+        if (CW_UNLIKELY(((entry *)cw_annex(&self->base, instr))->next)) {
             refuse_repeat(self);
             return;
         }
-        if (instr->eliminated || (flags & CW_IMMEDIATE && kernel->phase == CW_DISPATCH)) {
+        if (instr->eliminated ||
+            (instr->desc->flags & CW_IMMEDIATE && kernel->phase == CW_DISPATCH)) {
             cw_at(kernel, kernel->now, kernel->phase, issue_at_once, self,
                   cw_msg_of(instr, instr->tag));
         } else {
-            enqueue(self, added, cw_note(&self->base, instr->desc));
+            enqueue(self, instr, false);
         }
         cw_send(&self->ready, cw_just(self->base.core, instr));
     }
 }
 
-/* The place in `waiting` of the lane whose head goes next, or NULL. Units only get scarcer during
- * a cycle, so a lane that is blocked stays so. */
+static void on_ready(void *state, cw_msg msg) {
+    issue *self = state;
+    if (CW_UNLIKELY(!self->plain)) {
+        hear_any(self, msg);
+        return;
+    }
+    for (cw_instr **at = msg.data; msg.value; at++, msg.value--) {
+        const cw_instr *instr = *at;
+        if (CW_UNLIKELY(instr->eliminated || instr->desc->flags & CW_IMMEDIATE ||
+                        ((entry *)cw_annex(&self->base, instr))->next)) {
+            hear_any(self, cw_msg_of(at, msg.value));
+            return;
+        }
+        if (!is_half_heard(self, instr)) {
+            enqueue(self, instr, true);
+        }
+    }
+}
+
+/* The link to the lane whose head goes next, or NULL. Units only get scarcer during a cycle, so a
+ * lane that is blocked stays so. */
 static inline lane **select_lane(issue *self, cw_cycle stamp) {
     lane **best = NULL;
-    for (lane **at = self->waiting, **end = at + self->waiting_count; at != end; at++) {
-        lane *candidate = *at;
-        if (candidate->blocked == stamp ||
-            (best && !before(candidate->ends.next, (*best)->ends.next))) {
+    const entry *leader = NULL;
+    for (lane **link = &self->waiting, *candidate; (candidate = *link); link = &candidate->next) {
+        if (candidate->blocked == stamp || (best && !before(candidate->ends.next, leader))) {
             continue;
         }
-        if (cw_units_busy(&self->units, candidate->plan)) {
-            candidate->blocked = stamp;
+        if (cw_units_fit(&self->units, candidate->plan)) {
+            best = link;
+            leader = candidate->ends.next;
         } else {
-            best = at;
+            candidate->blocked = stamp;
         }
     }
     return best;
@@ -211,37 +252,39 @@ static void issue_cycle(void *state) {
     for (lane **best = NULL; count != self->width && (best = select_lane(self, now + 1)); count++) {
         lane *own = *best;
         entry *first = own->ends.next;
-        take_out(first);
-        if (own->ends.next == &own->ends) {
-            *best = self->waiting[--self->waiting_count];
+        entry *second = own->ends.next = first->next;
+        second->previous = &own->ends;
+        first->next = NULL;
+        if (second == &own->ends) {
+            *best = own->next;
         }
-        launch(self, first->instr, own->plan);
+        launch(self, instr_of(self, first), own->plan);
     }
     self->counted = now;
     self->count = count;
     self->timer.due = CW_NEVER;
-    if (self->waiting_count) {
+    if (self->waiting) {
         cw_wake_at(&self->timer,
                    count == self->width ? now + 1 : cw_units_next_change(&self->units));
     }
-    if (self->batch_count) {
-        send_batch(self);
-    }
+    send_batch(self);
 }
 
 static void on_flushed(void *state, cw_msg msg) {
     issue *self = state;
     const cw_flush *flush = msg.data;
     for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
-        entry *squashed = &self->entries[seq & self->base.core->ring_mask];
+        entry *squashed = cw_annex(&self->base, cw_instr_at(self->base.core, seq));
         squashed->half_heard = false;
         if (squashed->next) {
             take_out(squashed);
         }
     }
-    for (size_t i = self->waiting_count; i-- > 0;) {
-        if (self->waiting[i]->ends.next == &self->waiting[i]->ends) {
-            self->waiting[i] = self->waiting[--self->waiting_count];
+    for (lane **link = &self->waiting; *link;) {
+        if ((*link)->ends.next == &(*link)->ends) {
+            *link = (*link)->next;
+        } else {
+            link = &(*link)->next;
         }
     }
 }
@@ -249,6 +292,8 @@ static void on_flushed(void *state, cw_msg msg) {
 static bool init(void *state) {
     issue *self = state;
     self->width = self->width ? self->width : UINT32_MAX;
+    self->users_mask = self->favour_producers ? UINT32_MAX : 0;
+    cw_annex_add(&self->base, sizeof(entry));
     cw_units_init(&self->units, self->base.core);
     cw_timer_init(&self->timer, &self->base, CW_ISSUE, issue_cycle);
     return true;
@@ -265,26 +310,24 @@ static void start(void *state) {
     issue *self = state;
     const cw_core *core = self->base.core;
     cw_units_prepare(&self->units, cw_wired(&self->granted));
-    self->batch = CW_NEW(core->arena, cw_instr *, core->ring_size);
-    self->entries = CW_NEW(core->arena, entry, core->ring_size);
-    for (size_t i = 0; i < core->ring_size; i++) {
-        self->entries[i].instr = core->ring[i];
-    }
+    self->batch = self->batch_end = CW_NEW(core->arena, cw_instr *, core->ring_size);
+    self->plain = !self->select.hooks && !cw_wired(&self->ready);
 }
 
 static void explain(void *state, FILE *out) {
     const issue *self = state;
     const cw_core *core = self->base.core;
     for (uint64_t seq = core->retired; seq < core->retired + core->window; seq++) {
-        const entry *held = &self->entries[seq & core->ring_mask];
+        const cw_instr *instr = cw_instr_at(core, seq);
+        const entry *held = cw_annex(&self->base, instr);
         if (held->next) {
-            const lane *own = cw_note(&self->base, held->instr->desc);
-            cw_instr_print(held->instr, out);
+            const lane *own = cw_note(&self->base, instr->desc);
+            cw_instr_print(instr, out);
             fputs(" waits for ", out);
             cw_units_print(core, cw_units_busy(&self->units, own->plan), out);
             fputc('\n', out);
         } else if (held->half_heard) {
-            cw_instr_print(held->instr, out);
+            cw_instr_print(instr, out);
             fputs(" waits for its scheduler or the load/store unit\n", out);
         }
     }

@@ -31,16 +31,17 @@ static uint64_t taken_by(const register_file *self, const cw_instr *instr) {
 static void on_allocate(void *state, cw_msg msg) {
     register_file *self = state;
     uint64_t taken = 0;
+    uint64_t spared = 0;
     CW_EACH_INSTR (instr, msg) {
-        if (instr->eliminated) {
-            cw_pool_refund(&self->pool, taken_by(self, instr));
-        } else {
-            taken += taken_by(self, instr);
+        taken += taken_by(self, instr);
+        if (CW_UNLIKELY(instr->eliminated)) {
+            spared += taken_by(self, instr);
         }
     }
     self->arrived += msg.value;
     if (taken) {
-        cw_pool_take(&self->pool, taken);
+        cw_pool_take(&self->pool, taken - spared);
+        cw_pool_refund(&self->pool, spared);
     }
 }
 

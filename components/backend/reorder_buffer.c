@@ -11,36 +11,42 @@ typedef struct reorder_buffer {
     cw_timer timer;
     uint64_t head, tail; /* the oldest instruction, and the next to enter */
     uint64_t limit;      /* the first that the load/store unit may still have to replay */
-    bool *complete;      /* by ring index */
 } reorder_buffer;
 
-/* An instruction larger than the whole buffer fills it. */
-static uint64_t slots_of(const reorder_buffer *self, const cw_desc *desc) {
-    return CW_MIN(desc->rob_slots, self->pool.size);
-}
+/* The annex of an instruction. */
+typedef struct entry {
+    unsigned slots;
+    bool complete;
+} entry;
 
+/* The note of an instruction is its slots. One that is larger than the whole buffer fills it. */
 static void *learn(void *state, cw_desc *desc) {
     reorder_buffer *self = state;
-    unsigned slots = (unsigned)slots_of(self, desc);
+    unsigned slots = CW_MIN(desc->rob_slots, self->pool.size);
     cw_pool_claim(&self->pool, desc, slots, slots);
-    return NULL;
+    return (void *)(uintptr_t)slots;
 }
 
-static bool can_retire(const reorder_buffer *self, uint64_t seq) {
-    return seq < self->tail && seq < self->limit &&
-           self->complete[seq & self->base.core->ring_mask];
+static inline entry *entry_at(const reorder_buffer *self, uint64_t seq) {
+    return cw_annex(&self->base, cw_instr_at(self->base.core, seq));
+}
+
+static inline bool can_retire(const reorder_buffer *self) {
+    return self->head < self->tail && self->head < self->limit &&
+           entry_at(self, self->head)->complete;
 }
 
 static void on_allocate(void *state, cw_msg msg) {
     reorder_buffer *self = state;
     uint64_t slots = 0;
     CW_EACH_INSTR (instr, msg) {
-        slots += slots_of(self, instr->desc);
+        entry *added = cw_annex(&self->base, instr);
+        slots += added->slots = (unsigned)(uintptr_t)cw_note(&self->base, instr->desc);
     }
     cw_pool_take(&self->pool, slots);
     bool was_empty = self->head == self->tail;
     self->tail += msg.value;
-    if (was_empty && can_retire(self, self->head)) {
+    if (was_empty && can_retire(self)) {
         cw_wake(&self->timer); /* its completion came by a faster wire */
     }
 }
@@ -55,50 +61,56 @@ __attribute__((cold, noinline)) static void refuse_repeat(reorder_buffer *self) 
 static void on_complete(void *state, cw_msg msg) {
     reorder_buffer *self = state;
     CW_EACH_INSTR (instr, msg) {
-        self->complete[instr->index] = true;
-        if (instr->seq == self->head) {
-            cw_wake(&self->timer);
-        } else if (CW_UNLIKELY(instr->seq < self->head)) {
+        ((entry *)cw_annex(&self->base, instr))->complete = true;
+        if (instr->seq > self->head) {
+            continue;
+        }
+        if (CW_UNLIKELY(instr->seq < self->head)) {
             refuse_repeat(self);
             return;
         }
+        cw_wake(&self->timer);
     }
 }
 
 static void on_limit(void *state, cw_msg msg) {
     reorder_buffer *self = state;
     self->limit = msg.value;
-    if (can_retire(self, self->head)) {
+    if (can_retire(self)) {
         cw_wake(&self->timer);
     }
 }
 
 static void retire(void *state) {
     reorder_buffer *self = state;
-    const cw_core *core = self->base.core;
-    uint64_t first = self->head;
-    uint64_t end = self->retire_width ? first + self->retire_width : UINT64_MAX;
+    uint64_t end = CW_MAX(CW_MIN(self->tail, self->limit), self->head);
+    uint64_t most = CW_MIN(end - self->head, self->retire_width);
+    cw_msg run = cw_run_of(self->base.core, self->head, 0);
     uint64_t slots = 0;
-    uint64_t seq = first;
-    for (; seq < end && can_retire(self, seq); seq++) {
-        self->complete[seq & core->ring_mask] = false;
-        slots += slots_of(self, cw_instr_at(core, seq)->desc);
+    for (; run.value < most; run.value++) {
+        entry *oldest = cw_annex(&self->base, cw_msg_instr(run, run.value));
+        if (!oldest->complete) {
+            break;
+        }
+        oldest->complete = false;
+        slots += oldest->slots;
     }
-    self->head = seq;
-    if (can_retire(self, seq)) {
+    if (!run.value) {
+        return;
+    }
+    self->head += run.value;
+    if (run.value == most && can_retire(self)) {
         cw_wake_at(&self->timer, cw_now(&self->base) + 1);
     }
-    if (seq > first) {
-        cw_pool_release(&self->pool, slots);
-        cw_send(&self->retired, cw_run_of(core, first, seq - first));
-    }
+    cw_pool_release(&self->pool, slots);
+    cw_send(&self->retired, run);
 }
 
 static void on_flushed(void *state, cw_msg msg) {
     reorder_buffer *self = state;
     const cw_flush *flush = msg.data;
     for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
-        self->complete[seq & self->base.core->ring_mask] = false;
+        entry_at(self, seq)->complete = false;
     }
     cw_pool_flush(&self->pool, flush, self->tail);
     self->tail = CW_MIN(self->tail, flush->first);
@@ -107,15 +119,12 @@ static void on_flushed(void *state, cw_msg msg) {
 static bool init(void *state) {
     reorder_buffer *self = state;
     self->limit = UINT64_MAX;
+    self->retire_width = self->retire_width ? self->retire_width : UINT32_MAX;
+    cw_annex_add(&self->base, sizeof(entry));
     self->pool.cause = CW_CAUSE_ROB;
     self->pool.credits = &self->credits;
     cw_timer_init(&self->timer, &self->base, CW_RETIRE, retire);
     return cw_pool_add(&self->base, &self->pool);
-}
-
-static void start(void *state) {
-    reorder_buffer *self = state;
-    self->complete = CW_NEW(self->base.arena, bool, self->base.core->ring_size);
 }
 
 static void explain(void *state, FILE *out) {
@@ -147,4 +156,4 @@ static const cw_port ports[] = {
 
 CW_TYPE(reorder_buffer, reorder_buffer, .kind = "reorder_buffer",
         .help = "retires completed instructions in program order", CW_PARAMS(params),
-        CW_PORTS(ports), .init = init, .learn = learn, .start = start, .explain = explain);
+        CW_PORTS(ports), .init = init, .learn = learn, .explain = explain);

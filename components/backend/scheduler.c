@@ -17,11 +17,16 @@ typedef struct wakeup {
     waiter *waiters;
 } wakeup;
 
+/* The annex of an instruction. It ends early if this scheduler has no use for the rest. */
 typedef struct entry {
-    cw_cycle due;     /* when the operands that are known so far will be there */
-    unsigned missing; /* wake-ups to come, and in order the turn */
     unsigned slots;   /* held here now */
+    unsigned missing; /* wake-ups to come, and in order the turn */
+    cw_cycle due;     /* when the operands that are known so far will be there */
+    wakeup wakeups[2];
 } entry;
+
+/* The note of an instruction that takes slots here is a number: these bits, and those slots. */
+enum { CLAIMED = 1, TRACKED = 2, SLOTS_SHIFT = 2 };
 
 typedef struct scheduler {
     cw_component base;
@@ -29,11 +34,10 @@ typedef struct scheduler {
     cw_words units;
     cw_out out, credits;
 
-    bool claimed, tracks; /* by any instruction so far */
-    bool counts;          /* its slots; one that is neither limited nor in order has no need to */
-    bool idle;            /* no instruction of this run will come here */
-    wakeup *wakeups[2];   /* by ring index, as is the next */
-    entry *entries;
+    bool claimed, tracks, defers; /* any instruction so far */
+    bool counts;                  /* its slots; one neither limited nor in order has no need to */
+    size_t wakeup_count;          /* in an entry */
+    cw_instr **batch;             /* those that are ready as they come */
     waiter *spare;
     uint64_t arrived;
     cw_instr **line; /* in order: those that have not issued, oldest first */
@@ -50,15 +54,15 @@ static bool feeds(const cw_core *core, const cw_pool *pool, const cw_desc *desc)
 }
 
 /* An in-order scheduler must track, to impose its order; what no scheduler feeds goes to one
- * without units, or else to the first. */
+ * without units, the unbounded default last, or else to the first. */
 static const cw_pool *tracker_of(const cw_core *core, const cw_desc *desc) {
     const cw_pool *best = NULL;
     int best_right = 0;
     for (size_t i = 0; i < core->pools.count; i++) {
         const cw_pool *pool = core->pools.at[i];
         int right = pool->cause != CW_CAUSE_SCHEDULER ? 0
-                    : !pool->units                    ? 2
-                    : feeds(core, pool, desc)         ? 3 + pool->in_order
+                    : !pool->units                    ? 2 + (pool->size || pool->in_order)
+                    : feeds(core, pool, desc)         ? 4 + pool->in_order
                                                       : 1;
         best = right > best_right ? pool : best;
         best_right = CW_MAX(right, best_right);
@@ -66,16 +70,22 @@ static const cw_pool *tracker_of(const cw_core *core, const cw_desc *desc) {
     return best;
 }
 
-/* The note of an instruction is whether this scheduler tracks it. */
 static void *learn(void *state, cw_desc *desc) {
     scheduler *self = state;
     bool tracks = tracker_of(self->base.core, desc) == &self->pool;
-    if (tracks || feeds(self->base.core, &self->pool, desc)) {
-        cw_pool_claim(&self->pool, desc, desc->scheduler_slots, desc->scheduler_slots);
-        self->claimed = true;
+    self->defers |= desc->flags & CW_DEFERRED;
+    if (!tracks && !feeds(self->base.core, &self->pool, desc)) {
+        return NULL;
     }
+    cw_pool_claim(&self->pool, desc, desc->scheduler_slots, desc->scheduler_slots);
+    self->claimed = true;
     self->tracks |= tracks;
-    return tracks ? self : NULL;
+    uintptr_t slots = self->counts ? desc->scheduler_slots : 0;
+    return (void *)(slots << SLOTS_SHIFT | (tracks ? CLAIMED | TRACKED : CLAIMED));
+}
+
+static inline entry *entry_of(const scheduler *self, const cw_instr *instr) {
+    return cw_annex(&self->base, instr);
 }
 
 static void on_due(void *state, cw_msg msg) {
@@ -86,34 +96,45 @@ static void on_due(void *state, cw_msg msg) {
     }
 }
 
-static inline void announce(scheduler *self, const cw_instr *instr, cw_cycle due) {
-    if (due <= cw_now(&self->base)) {
-        cw_send(&self->out, cw_just(self->base.core, instr));
-    } else {
-        cw_at(self->base.kernel, due, CW_PROMOTE, on_due, self, cw_msg_of(instr, instr->tag));
-    }
+static inline void announce_at(scheduler *self, const cw_instr *instr, cw_cycle due) {
+    cw_at(self->base.kernel, due, CW_PROMOTE, on_due, self, cw_msg_of(instr, instr->tag));
 }
 
 static inline void satisfy(scheduler *self, const cw_instr *instr, cw_cycle due) {
-    entry *waiting = &self->entries[instr->index];
-    waiting->due = CW_MAX(waiting->due, due);
-    if (!--waiting->missing) {
-        announce(self, instr, waiting->due);
+    entry *waiting = entry_of(self, instr);
+    due = CW_MAX(waiting->due, due);
+    if (--waiting->missing) {
+        waiting->due = due;
+    } else if (CW_LIKELY(due > cw_now(&self->base))) {
+        announce_at(self, instr, due);
+    } else {
+        cw_send(&self->out, cw_just(self->base.core, instr));
     }
 }
 
+__attribute__((cold, noinline)) static waiter *add_spare_waiters(scheduler *self) {
+    enum { AT_ONCE = 32 };
+    waiter *made = CW_NEW(self->base.arena, waiter, AT_ONCE);
+    for (size_t i = 1; i < AT_ONCE; i++) {
+        made[i - 1].next = &made[i];
+    }
+    return made;
+}
+
 static inline void wait_for(scheduler *self, wakeup *coming, cw_instr *instr, int64_t delay) {
-    waiter *added = self->spare ? self->spare : CW_NEW(self->base.arena, waiter, 1);
+    waiter *added = self->spare ? self->spare : add_spare_waiters(self);
     self->spare = added->next;
     *added = (waiter){coming->waiters, instr, instr->tag, delay};
     coming->waiters = added;
 }
 
-static inline void track(scheduler *self, cw_instr *instr, entry *added) {
+/* Returns whether the instruction is ready now. */
+static inline bool track(scheduler *self, cw_instr *instr, entry *added) {
     cw_cycle due = 0;
     unsigned missing = 0;
-    for (const cw_dep *dep = instr->deps, *end = dep + instr->dep_count; dep != end; dep++) {
-        wakeup *source = &self->wakeups[dep->late][dep->producer->index];
+    const cw_dep *dep = instr->deps;
+    for (unsigned left = instr->dep_count; left; left--, dep++) {
+        wakeup *source = &entry_of(self, dep->producer)->wakeups[dep->late];
         int64_t delay = CW_MAX(dep->delay, 0);
         if (source->tag != dep->producer->tag) {
             wait_for(self, source, instr, delay);
@@ -131,34 +152,54 @@ static inline void track(scheduler *self, cw_instr *instr, entry *added) {
         missing += self->line_head != self->line_tail;
         self->line[self->line_tail++ & self->base.core->ring_mask] = instr;
     }
-    added->due = due;
-    added->missing = missing;
-    if (!missing) {
-        announce(self, instr, due);
+    if (missing) {
+        added->due = due;
+        added->missing = missing;
+        return false;
+    }
+    if (due > cw_now(&self->base)) {
+        announce_at(self, instr, due);
+        return false;
+    }
+    return true;
+}
+
+/* From the first instruction that takes slots here. */
+__attribute__((noinline)) static void allocate(scheduler *self, cw_instr **at, cw_instr **end) {
+    cw_instr **ready = self->batch;
+    uint64_t taken = 0;
+    do {
+        cw_instr *instr = *at;
+        uintptr_t note = (uintptr_t)cw_note(&self->base, instr->desc);
+        if (!note) {
+            continue;
+        }
+        entry *added = entry_of(self, instr);
+        if (CW_UNLIKELY(instr->eliminated)) {
+            cw_pool_refund(&self->pool, note >> SLOTS_SHIFT);
+        } else {
+            taken += added->slots = (unsigned)(note >> SLOTS_SHIFT);
+        }
+        if (note & TRACKED && track(self, instr, added)) {
+            *ready++ = instr;
+        }
+    } while (++at != end);
+    if (taken) {
+        cw_pool_take(&self->pool, taken);
+    }
+    if (ready != self->batch) {
+        cw_send(&self->out, cw_msg_of(self->batch, (uint64_t)(ready - self->batch)));
     }
 }
 
 static void on_allocate(void *state, cw_msg msg) {
     scheduler *self = state;
-    uint64_t taken = 0;
     self->arrived += msg.value;
-    CW_EACH_INSTR (instr, msg) {
-        const cw_desc *desc = instr->desc;
-        if (!cw_pool_claimed(&self->pool, desc)) {
-            continue;
+    for (cw_instr **at = msg.data, **end = at + msg.value; at != end; at++) {
+        if (cw_note(&self->base, (*at)->desc)) {
+            allocate(self, at, end);
+            return;
         }
-        entry *added = &self->entries[instr->index];
-        if (instr->eliminated) {
-            cw_pool_refund(&self->pool, desc->scheduler_slots);
-        } else if (self->counts) {
-            taken += added->slots = desc->scheduler_slots;
-        }
-        if (cw_note(&self->base, desc)) {
-            track(self, instr, added);
-        }
-    }
-    if (taken) {
-        cw_pool_take(&self->pool, taken);
     }
 }
 
@@ -169,26 +210,32 @@ static inline void forget(scheduler *self, wakeup *source) {
     self->spare = first;
 }
 
-static void on_wakeup(void *state, cw_msg msg) {
-    scheduler *self = state;
-    const cw_instr *producer = msg.data;
-    wakeup *source = &self->wakeups[msg.value][producer->index];
-    cw_cycle now = cw_now(&self->base);
-    source->tag = producer->tag;
-    source->cycle = now;
-    while (source->waiters) {
+__attribute__((noinline)) static void wake_waiters(scheduler *self, wakeup *source) {
+    do {
         waiter woken = *source->waiters;
         forget(self, source);
         if (woken.instr->tag == woken.tag) {
-            satisfy(self, woken.instr, now + (cw_cycle)woken.delay);
+            satisfy(self, woken.instr, source->cycle + (cw_cycle)woken.delay);
         }
+    } while (source->waiters);
+}
+
+static void on_wakeup(void *state, cw_msg msg) {
+    scheduler *self = state;
+    const cw_instr *producer = msg.data;
+    wakeup *source = &entry_of(self, producer)->wakeups[msg.value];
+    source->tag = producer->tag;
+    source->cycle = cw_now(&self->base);
+    if (source->waiters) {
+        wake_waiters(self, source);
     }
 }
 
-static void advance_line(scheduler *self) {
+__attribute__((noinline)) static void advance_line(scheduler *self, uint64_t freed) {
     uint64_t mask = self->base.core->ring_mask;
+    cw_pool_release(&self->pool, freed);
     while (self->line_head != self->line_tail &&
-           !self->entries[self->line[self->line_head & mask]->index].slots) {
+           !entry_of(self, self->line[self->line_head & mask])->slots) {
         if (++self->line_head != self->line_tail) {
             satisfy(self, self->line[self->line_head & mask], 0);
         }
@@ -199,12 +246,14 @@ static void on_issued(void *state, cw_msg msg) {
     scheduler *self = state;
     uint64_t freed = 0;
     CW_EACH_INSTR (instr, msg) {
-        freed += self->entries[instr->index].slots;
-        self->entries[instr->index].slots = 0;
+        entry *left = entry_of(self, instr);
+        freed += left->slots;
+        left->slots = 0;
     }
-    if (freed) {
+    if (freed && self->line) {
+        advance_line(self, freed);
+    } else if (freed) {
         cw_pool_release(&self->pool, freed);
-        advance_line(self);
     }
 }
 
@@ -214,14 +263,15 @@ static void on_flushed(void *state, cw_msg msg) {
     const cw_flush *flush = msg.data;
     for (uint64_t seq = flush->first; seq < flush->dispatched; seq++) {
         const cw_instr *instr = cw_instr_at(core, seq);
+        entry *squashed = entry_of(self, instr);
         if (seq >= self->arrived) {
             cw_pool_refund(&self->pool, cw_pool_share(&self->pool, instr->desc));
         }
-        cw_pool_release(&self->pool, self->entries[instr->index].slots);
-        self->entries[instr->index] = (entry){0};
-        for (size_t late = 0; late < 2; late++) {
-            while (self->wakeups[late][instr->index].waiters) {
-                forget(self, &self->wakeups[late][instr->index]);
+        cw_pool_release(&self->pool, squashed->slots);
+        squashed->slots = squashed->missing = 0;
+        for (size_t i = 0; i < self->wakeup_count; i++) {
+            while (squashed->wakeups[i].waiters) {
+                forget(self, &squashed->wakeups[i]);
             }
         }
     }
@@ -243,26 +293,28 @@ static bool init(void *state) {
 
 static void prepare(void *state) {
     scheduler *self = state;
-    if (self->base.core->stream.closed && !self->tracks) {
+    bool closed = self->base.core->stream.closed;
+    if (closed && !self->tracks) {
         cw_mute(&self->base, "wakeup");
+    } else {
+        self->wakeup_count = closed && !self->defers ? 1 : 2;
     }
     if (!self->counts) {
         cw_mute(&self->base, "issued");
     }
-    self->idle = self->base.core->stream.closed && !self->claimed;
-    if (self->idle) {
+    if (closed && !self->claimed) {
         cw_mute(&self->base, "allocate");
         cw_mute(&self->base, "issued");
         cw_mute(&self->base, "flushed");
+    } else {
+        cw_annex_add(&self->base, offsetof(entry, wakeups) + self->wakeup_count * sizeof(wakeup));
     }
 }
 
 static void start(void *state) {
     scheduler *self = state;
-    size_t size = self->idle ? 0 : self->base.core->ring_size;
-    self->wakeups[CW_WAKE_EARLY] = CW_NEW(self->base.arena, wakeup, size);
-    self->wakeups[CW_WAKE_LATE] = CW_NEW(self->base.arena, wakeup, size);
-    self->entries = CW_NEW(self->base.arena, entry, size);
+    size_t size = self->wakeup_count ? self->base.core->ring_size : 0;
+    self->batch = CW_NEW(self->base.arena, cw_instr *, size);
     self->line = self->pool.in_order ? CW_NEW(self->base.arena, cw_instr *, size) : NULL;
 }
 
@@ -271,12 +323,12 @@ static void explain(void *state, FILE *out) {
     const cw_core *core = self->base.core;
     for (uint64_t seq = core->retired; seq < self->arrived; seq++) {
         const cw_instr *instr = cw_instr_at(core, seq);
-        if (!self->entries[instr->index].missing) {
+        if (!entry_of(self, instr)->missing) {
             continue;
         }
         const cw_dep *dep = instr->deps;
         while (dep < instr->deps + instr->dep_count &&
-               self->wakeups[dep->late][dep->producer->index].tag == dep->producer->tag) {
+               entry_of(self, dep->producer)->wakeups[dep->late].tag == dep->producer->tag) {
             dep++;
         }
         cw_instr_print(instr, out);

@@ -1,15 +1,28 @@
 #include <corewire/intake.h>
 
+static void empty(cw_intake *self, uint64_t next) {
+    self->head = self->tail = next;
+    self->refill_at = next + self->refill - self->queue;
+}
+
 void cw_intake_init(cw_intake *self, cw_phase phase, void (*fire)(void *self),
                     void (*squash)(void *self, cw_flush *flush)) {
     cw_timer_init(&self->timer, &self->base, phase, fire);
     cw_hold(&self->base, self->queue);
     self->refill = CW_MIN(self->refill, self->queue);
+    empty(self, 0);
     self->flush_from = UINT64_MAX;
     self->squash = squash;
 }
 
-void cw_intake_start(void *self) { cw_intake_refill(self); }
+void cw_intake_start(void *state) {
+    cw_intake *self = state;
+    const cw_core *core = self->base.core;
+    for (size_t i = 0; i < core->pools.count; i++) {
+        self->causes[i] = (uint16_t)(1U << core->pools.at[i]->cause);
+    }
+    cw_intake_refill(self);
+}
 
 void cw_intake_on_arrival(void *state, cw_msg msg) {
     cw_intake *self = state;
@@ -39,7 +52,7 @@ void cw_intake_stall_for_credits(cw_intake *self, const cw_instr *instr, const c
     for (const cw_claim *claim = claims; claim != end; claim++) {
         if (self->credits[claim->pool] < claim->need) {
             self->stall.pools |= CW_BIT(claim->pool);
-            causes |= 1U << self->base.core->pools.at[claim->pool]->cause;
+            causes |= self->causes[claim->pool];
         }
     }
     /* Of the queues behind the reorder buffer and the registers, only the first is blamed. */
@@ -59,16 +72,10 @@ void cw_intake_explain(void *state, FILE *out) {
 
 void cw_intake_settle(void *state, cw_cycle cycle) {
     cw_intake *self = state;
-    cw_stall *stall = &self->stall;
-    if (!stall->causes || cycle <= stall->since) {
-        return;
+    if (self->stall.causes) {
+        cw_intake_count_stall(self, cycle);
+        self->stall.since = CW_MAX(self->stall.since, cycle);
     }
-    stall->cycles = cycle - stall->since;
-    CW_EACH_BIT (cause, stall->causes) {
-        self->stalls[cause] += stall->cycles;
-    }
-    cw_send(&self->stalled, cw_msg_of(stall, 0));
-    stall->since = cycle;
 }
 
 static void flush_now(void *state, cw_msg msg) {
@@ -80,7 +87,7 @@ static void flush_now(void *state, cw_msg msg) {
     cw_intake_end_stall(self);
     self->squash(self, &flush);
     flush.first = CW_MIN(flush.first, flush.dispatched);
-    self->head = self->tail = self->granted = flush.first;
+    empty(self, flush.first);
     self->flushes++;
     cw_send(&self->flushed, cw_msg_of(&flush, 0));
     cw_intake_wake(self);

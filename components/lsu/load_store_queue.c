@@ -20,8 +20,9 @@ typedef struct edge {
     set *later;
 } edge;
 
+/* The annex of an instruction. */
 typedef struct member {
-    struct member *next; /* in its set, while that is held */
+    struct member *next; /* in its set while that is held, or in the line */
     set *owner;          /* NULL once complete */
     const cw_instr *instr;
     bool cleared, issued;
@@ -48,12 +49,15 @@ typedef struct load_store_queue {
     set *load_set, *store_set, *load_barrier, *store_barrier; /* the latest, until they finish */
     uint64_t sets;
     set *spare;
-    member *members; /* by ring index */
+    member *first, **last; /* the line */
     uint64_t arrived;
     uint32_t seen;  /* the flags of all instructions so far */
     bool unordered; /* there are only loads, which never wait for one another */
     bool
         only_order; /* no edge waits for completion, so a set is of no account once it has issued */
+    /* Such sets come down to one line, from the oldest access that has not issued, in which a store
+     * waits to be first. That is quicker, unless a view wants to hear of the sets. */
+    bool in_line;
 } load_store_queue;
 
 enum { LOADS = CW_LOAD | CW_LOAD_BARRIER, STORES = CW_STORE | CW_STORE_BARRIER };
@@ -78,7 +82,11 @@ static void amend(void *state, cw_desc *desc) {
     desc->flags |= desc->flags & (LOADS | STORES) ? CW_GATED : 0;
 }
 
-static void clear(load_store_queue *self, member *freed) {
+static inline member *member_of(const load_store_queue *self, const cw_instr *instr) {
+    return cw_annex(&self->base, instr);
+}
+
+static inline void clear(load_store_queue *self, member *freed) {
     if (!freed->cleared) {
         freed->cleared = true;
         cw_send(&self->cleared, cw_just(self->base.core, freed->instr));
@@ -170,26 +178,73 @@ static void join_set(load_store_queue *self, member *added) {
     }
 }
 
+static inline void join_line(load_store_queue *self, member *added) {
+    added->next = NULL;
+    *self->last = added;
+    self->last = &added->next;
+}
+
+static inline void advance_line(load_store_queue *self) {
+    member *first = self->first;
+    while (first && first->issued) {
+        first = first->next;
+    }
+    self->first = first;
+    if (first) {
+        clear(self, first);
+    } else {
+        self->last = &self->first;
+    }
+}
+
+static inline member *admit(const load_store_queue *self, const cw_instr *instr) {
+    member *added = member_of(self, instr);
+    added->instr = instr;
+    added->cleared = !(instr->desc->flags & CW_GATED);
+    added->issued = false;
+    return added;
+}
+
+static inline void count_accesses(cw_msg msg, uint64_t *loads, uint64_t *stores) {
+    CW_EACH_INSTR (instr, msg) {
+        *loads += (instr->desc->flags & LOADS) != 0;
+        *stores += (instr->desc->flags & STORES) != 0;
+    }
+}
+
+__attribute__((noinline)) static void join_sets(load_store_queue *self, cw_msg msg) {
+    CW_EACH_INSTR (instr, msg) {
+        if (instr->desc->flags & (LOADS | STORES)) {
+            join_set(self, admit(self, instr));
+        }
+    }
+}
+
 static void on_allocate(void *state, cw_msg msg) {
     load_store_queue *self = state;
     self->arrived += msg.value;
-    CW_EACH_INSTR (instr, msg) {
-        uint32_t flags = instr->desc->flags;
-        if (!(flags & (LOADS | STORES))) {
-            continue;
+    if (self->loads.size | self->stores.size) {
+        uint64_t loads = 0;
+        uint64_t stores = 0;
+        count_accesses(msg, &loads, &stores);
+        if (loads && self->loads.size) {
+            cw_pool_take(&self->loads, loads);
         }
-        if (self->loads.size && flags & LOADS) {
-            cw_pool_take(&self->loads, 1);
+        if (stores && self->stores.size) {
+            cw_pool_take(&self->stores, stores);
         }
-        if (self->stores.size && flags & STORES) {
-            cw_pool_take(&self->stores, 1);
+    }
+    if (self->in_line) {
+        CW_EACH_INSTR (instr, msg) {
+            if (instr->desc->flags & (LOADS | STORES)) {
+                join_line(self, admit(self, instr));
+            }
         }
-        if (self->unordered) {
-            continue;
+        if (self->first) {
+            clear(self, self->first);
         }
-        member *added = &self->members[instr->index];
-        *added = (member){.instr = instr, .cleared = !(flags & CW_GATED)};
-        join_set(self, added);
+    } else if (!self->unordered) {
+        join_sets(self, msg);
     }
 }
 
@@ -202,10 +257,9 @@ static void close_set(load_store_queue *self, set *closed) {
     self->spare = closed;
 }
 
-static void on_accessed(void *state, cw_msg msg) {
-    load_store_queue *self = state;
+__attribute__((noinline)) static void issue_from_sets(load_store_queue *self, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
-        member *issued = &self->members[instr->index];
+        member *issued = member_of(self, instr);
         set *own = issued->owner;
         issued->issued = true;
         if (!own) {
@@ -222,10 +276,22 @@ static void on_accessed(void *state, cw_msg msg) {
     }
 }
 
+static void on_accessed(void *state, cw_msg msg) {
+    load_store_queue *self = state;
+    if (!self->in_line) {
+        issue_from_sets(self, msg);
+        return;
+    }
+    CW_EACH_INSTR (instr, msg) {
+        member_of(self, instr)->issued = true;
+    }
+    advance_line(self);
+}
+
 static void on_complete(void *state, cw_msg msg) {
     load_store_queue *self = state;
     CW_EACH_INSTR (instr, msg) {
-        member *done = &self->members[instr->index];
+        member *done = member_of(self, instr);
         set *own = done->owner;
         if (!own) {
             continue;
@@ -246,10 +312,7 @@ static void on_retired(void *state, cw_msg msg) {
     load_store_queue *self = state;
     uint64_t loads = 0;
     uint64_t stores = 0;
-    CW_EACH_INSTR (instr, msg) {
-        loads += (instr->desc->flags & LOADS) != 0;
-        stores += (instr->desc->flags & STORES) != 0;
-    }
+    count_accesses(msg, &loads, &stores);
     if (loads && self->loads.size) {
         cw_pool_release(&self->loads, loads);
     }
@@ -265,7 +328,7 @@ static void on_flushed(void *state, cw_msg msg) {
     const cw_flush *flush = msg.data;
     uint64_t oldest = self->arrived - CW_MIN(self->arrived, core->ring_size);
     for (uint64_t seq = oldest; seq < self->arrived; seq++) {
-        member *held = &self->members[seq & core->ring_mask];
+        member *held = member_of(self, cw_instr_at(core, seq));
         set *own = held->owner;
         if (own && !--own->unfinished) {
             close_set(self, own);
@@ -279,9 +342,14 @@ static void on_flushed(void *state, cw_msg msg) {
         cw_pool_flush(&self->stores, flush, self->arrived);
     }
     self->arrived = CW_MIN(self->arrived, flush->first);
+    self->last = &self->first;
+    while (*self->last && (*self->last)->instr->seq < flush->first) {
+        self->last = &(*self->last)->next;
+    }
+    *self->last = NULL;
     for (uint64_t seq = oldest; seq < self->arrived; seq++) {
-        if (self->members[seq & core->ring_mask].owner) {
-            join_set(self, &self->members[seq & core->ring_mask]);
+        if (member_of(self, cw_instr_at(core, seq))->owner) {
+            join_set(self, member_of(self, cw_instr_at(core, seq)));
         }
     }
 }
@@ -324,6 +392,7 @@ static bool init(void *state) {
     }
     self->loads = (cw_pool){"loads", CW_CAUSE_LOAD_QUEUE, self->loads.size, &self->credits};
     self->stores = (cw_pool){"stores", CW_CAUSE_STORE_QUEUE, self->stores.size, &self->credits};
+    cw_annex_add(&self->base, sizeof(member));
     return ask_ordering(self) && cw_pool_add(&self->base, &self->loads) &&
            cw_pool_add(&self->base, &self->stores);
 }
@@ -360,15 +429,17 @@ static void prepare(void *state) {
 
 static void start(void *state) {
     load_store_queue *self = state;
-    self->members = CW_NEW(self->base.arena, member, self->base.core->ring_size);
+    self->last = &self->first;
+    self->in_line = self->only_order && !self->unordered && !cw_wired(&self->ordered) &&
+                    self->edges[LOAD][STORE] && self->edges[STORE][STORE];
 }
 
 static void explain(void *state, FILE *out) {
     const load_store_queue *self = state;
     const cw_core *core = self->base.core;
     for (uint64_t seq = core->retired; seq < self->arrived; seq++) {
-        const member *held = &self->members[seq & core->ring_mask];
-        if (held->owner && !held->cleared) {
+        const member *held = member_of(self, cw_instr_at(core, seq));
+        if (held->instr && !held->cleared && held->instr->desc->flags & CW_GATED) {
             cw_instr_print(held->instr, out);
             fputs(" waits for an older memory instruction\n", out);
         }

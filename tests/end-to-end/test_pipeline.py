@@ -225,3 +225,10 @@ def test_an_option_that_the_input_would_ignore_is_refused():
     Path("a.champsimtrace").write_bytes(champsim_loop(100))
     for name, option in (write("a.ops", CHAIN), "--function"), ("a.ops", "--qemu-cpu"), ("a.champsimtrace", "--iterations"):
         assert option in corewire("run", "big", name, option, "3", status=2).stderr
+
+
+def test_a_sized_scheduler_without_units_takes_the_place_of_the_default():
+    work = "repeat 100\nint_mul r1 <- r1\nint_alu r2 <- r3\nend\n"
+    bounded = run(core("[scheduler]\nsize = 1\n"), write("a.ops", work))
+    assert bounded["stats"]["scheduler.peak"] == 1
+    assert bounded["cycles"] == cycles(work, "[default_scheduler]\nsize = 1\n")

@@ -17,7 +17,7 @@ typedef struct cw_intake {
     cw_timer timer;
     cw_cycle next_turn;  /* a cycle has only one */
     uint64_t head, tail; /* the queue, as instruction numbers */
-    uint64_t granted;    /* room has been granted up to this number */
+    uint64_t refill_at;  /* the head at which `refill` places are free that have not been granted */
     cw_stall stall;      /* the present one, if it has causes */
     uint64_t hold;       /* what the custom hazards have just asked for */
     uint64_t flush_from; /* a flush that is on its way, or UINT64_MAX */
@@ -25,6 +25,7 @@ typedef struct cw_intake {
     void (*squash)(void *self, cw_flush *flush);
     uint64_t stalls[CW_CAUSES], flushes;
     int32_t credits[CW_MAX_POOLS];
+    uint16_t causes[CW_MAX_POOLS]; /* each pool's, as a bit */
 } cw_intake;
 
 void cw_intake_init(cw_intake *self, cw_phase phase, void (*fire)(void *self),
@@ -39,9 +40,9 @@ void cw_intake_settle(void *self, cw_cycle cycle);
 
 /* Asks for more instructions, once `refill` places are free. */
 static inline void cw_intake_refill(cw_intake *self) {
-    uint64_t free = self->head + self->queue - self->granted;
-    if (free >= self->refill) {
-        self->granted += free;
+    if ((int64_t)(self->head - self->refill_at) >= 0) {
+        uint64_t free = self->head - self->refill_at + self->refill;
+        self->refill_at += free;
         cw_send(&self->room, cw_msg_of(self->base.core, free));
     }
 }
@@ -54,9 +55,21 @@ static inline void cw_intake_begin_stall(cw_intake *self, const cw_instr *instr,
     cw_send(&self->stalled, cw_msg_of(&self->stall, 0));
 }
 
+/* Counts the present stall, which must have causes, up to `cycle`. */
+static inline void cw_intake_count_stall(cw_intake *self, cw_cycle cycle) {
+    cw_stall *stall = &self->stall;
+    if (cycle > stall->since) {
+        uint64_t cycles = stall->cycles = cycle - stall->since;
+        CW_EACH_BIT (cause, stall->causes) {
+            self->stalls[cause] += cycles;
+        }
+        cw_send(&self->stalled, cw_msg_of(stall, 0));
+    }
+}
+
 static inline void cw_intake_end_stall(cw_intake *self) {
     if (self->stall.causes) {
-        cw_intake_settle(self, cw_now(&self->base));
+        cw_intake_count_stall(self, cw_now(&self->base));
         self->stall.causes = 0;
         self->stall.pools = 0;
     }
@@ -98,6 +111,23 @@ static inline void cw_intake_spend(cw_intake *self, const cw_claim *claims, cons
     for (const cw_claim *claim = claims; claim != end; claim++) {
         self->credits[claim->pool] -= claim->take;
     }
+}
+
+/* Both of those in one pass. */
+static inline bool cw_intake_pay(cw_intake *self, const cw_instr *instr) {
+    const cw_claim *claim = instr->desc->claims;
+    for (unsigned left = instr->desc->limited_claims; left; left--, claim++) {
+        int32_t *credits = &self->credits[claim->pool];
+        if (CW_UNLIKELY(*credits < claim->need)) {
+            cw_intake_stall_for_credits(self, instr, claim, claim + left);
+            for (const cw_claim *paid = instr->desc->claims; paid != claim; paid++) {
+                self->credits[paid->pool] += paid->take;
+            }
+            return false;
+        }
+        *credits -= claim->take;
+    }
+    return true;
 }
 
 /* The cycles for which custom hazards hold `instr` back. */
