@@ -119,9 +119,8 @@ static bool choose(cli_context *cli, const cw_type ***types, size_t *count) {
                 cw_nearest_offer(&nearest, (*types)[j]->name);
             }
             return cli_unknown(cli, "type", &nearest) ||
-                   cw_fail_more(
-                       &cli->error,
-                       " See `corewire list`, or for a core, `corewire check CORE --json`");
+                   cw_fail_more(&cli->error,
+                                " See `corewire list`, and give a plug-in with --plugin");
         }
     }
     if (cli->operands.count) {

@@ -140,6 +140,7 @@ const cw_type *cw_entry_resolve(loader *load, const scope *within, const entry *
         cw_nearest nearest = {.wrong = section->type.value};
         cw_offer_types(&nearest, load->design, NULL);
         cw_fail_unknown(load->error, section->type.where, "type", &nearest);
+        cw_fail_more(load->error, " A type of your own needs `plugin = FILE.so`");
     }
     return type;
 }
