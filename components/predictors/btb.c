@@ -2,8 +2,6 @@
  * as decode or execution has found it, which is before fetch goes on. */
 #include <corewire/predictor.h>
 
-#include <string.h>
-
 enum { TAG_BITS = 16, TARGET_BITS = 48, KIND_BITS = 3 };
 
 typedef struct btb_entry {
@@ -15,24 +13,25 @@ typedef struct btb {
     cw_predictor base;
     unsigned entries, ways, granule;
     unsigned set_bits, granule_bits;
-    btb_entry *table; /* each set from the most recently taken to the least */
-    btb_entry *set;   /* and the way that the look-up under way found, or else the last one */
-    unsigned way;
+    /* The most recently taken entry of every set, then the second of every set, and so on. Few sets
+     * fill up, so what is in use lies together. */
+    btb_entry *table;
+    btb_entry *first, *found; /* of the look-up under way; on a miss, the entry to give up */
 } btb;
 
 static uint64_t target(void *self, const cw_branch_event *branch, void *note) {
     (void)note;
     btb *p = self;
     uint64_t tag = branch->pc >> p->granule_bits;
-    p->set = &p->table[(size_t)cw_pc_hash(tag, p->set_bits) * p->ways];
-    unsigned way = 0;
-    while (p->set[way].tag != tag && p->set[way].target && way + 1 < p->ways) {
-        way++;
+    size_t sets = CW_BIT(p->set_bits);
+    btb_entry *entry = p->first = &p->table[cw_pc_hash(tag, p->set_bits)];
+    for (unsigned left = p->ways; entry->tag != tag && entry->target && --left;) {
+        entry += sets;
     }
-    p->way = way;
-    bool hit = p->set[way].tag == tag;
-    p->base.unconditional = hit && p->set[way].unconditional;
-    return hit ? p->set[way].target : 0;
+    p->found = entry;
+    bool hit = entry->tag == tag;
+    p->base.unconditional = hit & entry->unconditional;
+    return entry->target & -(uint64_t)hit;
 }
 
 static void learn(void *self, const cw_branch_event *branch, void *note) {
@@ -41,10 +40,11 @@ static void learn(void *self, const cw_branch_event *branch, void *note) {
     if (!branch->taken || !branch->target) {
         return;
     }
-    if (p->way) {
-        memmove(p->set + 1, p->set, p->way * sizeof(btb_entry));
+    size_t sets = CW_BIT(p->set_bits);
+    for (btb_entry *entry = p->found; entry != p->first; entry -= sets) {
+        *entry = *(entry - sets);
     }
-    p->set[0] =
+    *p->first =
         (btb_entry){branch->pc >> p->granule_bits, branch->target, branch->kind != CW_CONDITIONAL};
 }
 

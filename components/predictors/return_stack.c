@@ -21,7 +21,8 @@ static bool is_call(const cw_branch_event *branch) {
 }
 
 static void move(return_stack *p, bool up) {
-    p->top = (p->top + (up ? 1 : p->entries - 1)) % p->entries;
+    unsigned top = p->top + (up ? 1 : p->entries - 1);
+    p->top = top < p->entries ? top : top - p->entries;
 }
 
 static uint64_t target(void *self, const cw_branch_event *branch, void *note) {

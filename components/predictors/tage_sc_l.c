@@ -30,8 +30,8 @@ enum {
     ITERATION_BITS = 8,
 };
 
+/* An entry but for its tag. The tags lie apart, since a look-up reads many and little else. */
 typedef struct tagged {
-    uint16_t tag;
     int8_t counter; /* -4 to 3; taken from 0 */
     bool useful;
 } tagged;
@@ -53,6 +53,7 @@ typedef struct tage_sc_l {
     cw_window windows[TABLES];
     uint32_t base_entries, short_entries, long_entries;
     int8_t *base_counters; /* -2 to 1 */
+    uint16_t *tags;
     tagged *entries;
     int8_t trust_alternate[TABLES];
     int pressure; /* failed allocations, less twice the successful ones */
@@ -121,7 +122,7 @@ static match find(const tage_sc_l *p, const memo *m) {
     uint32_t hits = 0;
 #pragma GCC unroll 18
     for (unsigned t = TABLES; t-- > 0;) {
-        hits = hits << 1 | (p->entries[m->at[t]].tag == m->tags[t]);
+        hits = hits << 1 | (p->tags[m->at[t]] == m->tags[t]);
     }
     match found = {.provider = take_longest(&hits)};
     found.alternate = take_longest(&hits);
@@ -147,7 +148,8 @@ static void allocate(tage_sc_l *p, const memo *m, int provider, bool taken) {
         } else if (abs(2 * victim->counter + 1) > 3) {
             step(&victim->counter, victim->counter < 0, 3);
         } else {
-            *victim = (tagged){m->tags[t], taken ? 0 : -1, false};
+            p->tags[m->at[t]] = m->tags[t];
+            *victim = (tagged){taken ? 0 : -1, false};
             p->pressure = CW_MAX(p->pressure - 2, 0);
             wanted--;
             t++;
@@ -358,6 +360,7 @@ static void start(void *self) {
     p->long_entries = (uint32_t)((8 * p->size - storage(p)) / (LONG_TAG_BITS + PAYLOAD_BITS));
     p->base_counters = CW_NEW(arena, int8_t, p->base_entries);
     memset(p->base_counters, -1, p->base_entries);
+    p->tags = CW_NEW(arena, uint16_t, p->short_entries + p->long_entries);
     p->entries = CW_NEW(arena, tagged, p->short_entries + p->long_entries);
     p->weights = CW_NEW(arena, int8_t, (size_t)p->weight_entries * FEATURES);
     for (size_t i = 0; i < (size_t)p->weight_entries * FEATURES; i++) {

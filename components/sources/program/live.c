@@ -158,6 +158,9 @@ static inline bool end_visit(live *self, const block *next, uint32_t begun, visi
 static inline bool enter(live *self, block *next, uint32_t begun, visit *out) {
     bool ended = self->current && end_visit(self, next, begun, out);
     self->current = next;
+    if (next && next->latest) {
+        path_prefetch(next->latest);
+    }
     self->begun = begun;
     self->draft->access_count = 0;
     return ended;

@@ -15,8 +15,14 @@ typedef struct plan {
     uint32_t branch;  /* its place among the steps; the last place if there is none */
     uint16_t blind;   /* loads and stores for which QEMU reported no access */
     bool branches;
-    step steps[];
+    step steps[]; /* and then a uint16_t for each access: where its address lies in the records */
 } plan;
+
+_Static_assert(BLOCK_LIMIT * sizeof(cw_record) <= UINT16_MAX + 1, "an offset must fit");
+
+static uint16_t *offsets_of(plan *made, const code_path *of) {
+    return (uint16_t *)(made->steps + of->length);
+}
 
 typedef struct playback {
     selection part;
@@ -69,47 +75,49 @@ static void count_blind(playback *self, plan *made, const code_path *of) {
 }
 
 static plan *make_plan(playback *self, const code_path *of, cw_error *error) {
-    plan *made = cw_alloc(self->core->arena, 1, sizeof *made + of->length * sizeof(step));
+    plan *made =
+        cw_alloc(self->core->arena, 1,
+                 sizeof *made + of->length * sizeof(step) + of->access_count * sizeof(uint16_t));
     for (uint32_t i = 0, offset = 0; i < of->length; offset += of->instrs[i++].size) {
         made->steps[i] = (step){describe(self, &of->instrs[i], error), offset};
         if (!made->steps[i].desc) {
             return NULL;
         }
     }
-    for (const path_access *access = of->accesses; access != of->accesses + of->access_count;
-         access++) {
-        made->steps[access->instr].sizes[access->place] = access->size;
+    for (size_t i = 0; i < of->access_count; i++) {
+        path_access access = of->accesses[i];
+        size_t field =
+            access.place < FIRST_STORE ? offsetof(cw_record, load) : offsetof(cw_record, store);
+        made->steps[access.instr].sizes[access.place] = access.size;
+        offsets_of(made, of)[i] = (uint16_t)(access.instr * sizeof(cw_record) + field +
+                                             access.place % 2U * sizeof(uint64_t));
     }
     find_branch(made, of);
     count_blind(self, made, of);
     return made;
 }
 
-static inline bool expand(playback *self, const visit *seen, cw_record *records, cw_error *error) {
-    code_path *of = seen->path;
-    if (CW_UNLIKELY(!of->plan) && !(of->plan = make_plan(self, of, error))) {
-        return false;
-    }
+__attribute__((always_inline)) static inline void expand(playback *self, const visit *seen,
+                                                         cw_record *records) {
+    const code_path *of = seen->path;
     const plan *with = of->plan;
+    const uint16_t *offsets = offsets_of(of->plan, of);
+    const uint64_t *addresses = seen->addresses;
     uint64_t pc = of->pc;
-    for (size_t i = 0, length = of->length; i < length; i++) {
-        step next = with->steps[i];
-        records[i] = (cw_record){.desc = next.desc,
-                                 .pc = pc + next.offset,
-                                 .load_size = {next.sizes[0], next.sizes[1]},
-                                 .store_size = {next.sizes[2], next.sizes[3]}};
+    size_t access_count = of->access_count;
+    cw_record *record = records;
+    for (const step *next = with->steps; next != (const step *)offsets; next++, record++) {
+        *record = (cw_record){.desc = next->desc, .pc = pc + next->offset};
+        memcpy(record->load_size, next->sizes, sizeof record->load_size);
+        memcpy(record->store_size, next->sizes + FIRST_STORE, sizeof record->store_size);
     }
-    for (size_t i = 0, count = of->access_count; i < count; i++) {
-        path_access access = of->accesses[i];
-        cw_record *record = &records[access.instr];
-        (access.place < FIRST_STORE ? record->load : record->store)[access.place % 2] =
-            seen->addresses[i];
+    for (size_t i = 0; i < access_count; i++) {
+        memcpy((char *)records + offsets[i], &addresses[i], sizeof *addresses);
     }
     bool taken = with->branches & (seen->next != with->untaken);
     records[with->branch].taken = taken;
     records[with->branch].target = seen->next & -(uint64_t)taken;
     self->tally->blind += with->blind;
-    return true;
 }
 
 static size_t take_spare(playback *self, cw_record *records, size_t room) {
@@ -119,33 +127,39 @@ static size_t take_spare(playback *self, cw_record *records, size_t room) {
     return count;
 }
 
-static bool expand_to_spare(playback *self, const visit *seen, size_t from, cw_error *error) {
+static inline bool is_planned(playback *self, code_path *of, cw_error *error) {
+    return CW_LIKELY(of->plan) || (of->plan = make_plan(self, of, error));
+}
+
+static void expand_to_spare(playback *self, const visit *seen, size_t from) {
     self->spare_at = from;
     self->spare_end = seen->path->length;
-    return expand(self, seen, self->spare, error);
+    expand(self, seen, self->spare);
 }
 
 static size_t read_records(void *state, cw_record *records, size_t room, cw_error *error) {
     playback *self = state;
     visit_source *source = self->part.source;
     visit seen;
-    if (!self->started && (!selection_seek(&self->part, &seen, self->core->input->name, error) ||
-                           !expand_to_spare(self, &seen, self->part.skip, error))) {
-        return 0;
+    if (!self->started) {
+        if (!selection_seek(&self->part, &seen, self->core->input->name, error) ||
+            !is_planned(self, seen.path, error)) {
+            return 0;
+        }
+        expand_to_spare(self, &seen, self->part.skip);
+        self->started = true;
     }
-    self->started = true;
     room = CW_MIN(room, self->part.limit - self->played);
     size_t count = take_spare(self, records, room);
-    while (count < room && source->next(source, &seen, error)) {
-        if (CW_LIKELY(seen.path->length <= room - count)) {
-            if (!expand(self, &seen, records + count, error)) {
-                return 0;
-            }
-            count += seen.path->length;
-        } else if (expand_to_spare(self, &seen, 0, error)) {
-            count += take_spare(self, records + count, room - count);
+    while (count < room && source->next(source, &seen, error) &&
+           is_planned(self, seen.path, error)) {
+        size_t length = seen.path->length;
+        if (CW_LIKELY(length <= room - count)) {
+            expand(self, &seen, records + count);
+            count += length;
         } else {
-            return 0;
+            expand_to_spare(self, &seen, 0);
+            count += take_spare(self, records + count, room - count);
         }
     }
     self->played += count;

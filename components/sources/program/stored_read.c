@@ -210,6 +210,7 @@ static bool next_visit(visit_source *base, visit *out, cw_error *error) {
     self->event = event;
     self->upcoming = self->paths.at[number];
     out->next = self->upcoming->path.pc;
+    path_prefetch(&self->upcoming->path);
     return true;
 }
 

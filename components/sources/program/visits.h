@@ -24,6 +24,12 @@ typedef struct code_path {
     const path_access *accesses;
 } code_path;
 
+/* A large program's plans outgrow the host's caches. */
+static inline void path_prefetch(const code_path *upcoming) {
+    __builtin_prefetch(upcoming->plan);
+    __builtin_prefetch((const void *)((uintptr_t)upcoming->plan + 64));
+}
+
 typedef struct visit {
     code_path *path;
     const uint64_t *addresses; /* one for each access; they last until the next visit */
