@@ -9,10 +9,12 @@ typedef struct settings {
     cw_overrides core;
     cw_request request;
     bool json, measure;
-    const char *html, *kanata;
+    const char *html;
+    report_log log;
     report_needs needs;
 
-    json_t *page;     /* if --html or --kanata */
+    json_t *page; /* if --html */
+    bool has_results;
     json_t *rankings; /* if --view sensitivity */
 } settings;
 
@@ -22,7 +24,7 @@ static const cli_option options[] = {
                .help = "also time an x86-64 loop on this host, if it is safe to run"),
     CLI_OPTION("html", TEXT, settings, html, .value = "FILE",
                .help = "also write a page of charts, with a timeline"),
-    CLI_OPTION("kanata", TEXT, settings, kanata, .value = "FILE",
+    CLI_OPTION("kanata", TEXT, settings, log.path, .value = "FILE",
                .help = "also write a log for the Konata viewer"),
     CLI_OPTION("window", TEXT, settings, needs.window, .value = "FIRST:COUNT",
                .help = "the instructions that those two show (0:100000)"),
@@ -49,7 +51,7 @@ static const char *region_title(cli_context *cli, const cw_model *model, size_t 
     return NULL;
 }
 
-static void give_results(cli_context *cli, const settings *s, cw_model *model, size_t region,
+static void give_results(cli_context *cli, settings *s, cw_model *model, size_t region,
                          bool partial) {
     const char *title = region_title(cli, model, region);
     measurement host;
@@ -75,16 +77,20 @@ static void give_results(cli_context *cli, const settings *s, cw_model *model, s
             measurement_print(&host, stdout);
         }
     }
+    s->has_results = true;
     if (s->page) {
         report_add_run(cli, s->page, title, cw_model_design(model),
                        result_json(model, (cw_words){0}, partial));
     }
 }
 
-static bool run_region(cli_context *cli, const settings *s, const cw_design *design,
-                       cw_input *input, size_t region) {
+static bool run_region(cli_context *cli, settings *s, const cw_design *design, cw_input *input,
+                       size_t region) {
     cw_model *model =
         cw_model_new(design, input, region, json_array_get(s->rankings, region), &cli->error);
+    if (model && s->log.kanata) {
+        cw_kanata_follow(s->log.kanata, model);
+    }
     cli_outcome outcome =
         model && cli_options_apply(cli, model, input) ? cli_simulate(model) : CLI_FAILED;
     /* A program that crashed or exited with an error has still been simulated. */
@@ -96,10 +102,9 @@ static bool run_region(cli_context *cli, const settings *s, const cw_design *des
                                   : outcome == CLI_FINISHED;
 }
 
-static bool write_reports(cli_context *cli, const settings *s) {
-    return !json_array_size(json_object_get(s->page, "runs")) ||
-           ((!s->html || report_write_html(cli, s->page, s->html)) &&
-            (!s->kanata || report_write_kanata(cli, s->page, s->kanata)));
+static bool write_reports(cli_context *cli, settings *s) {
+    return !s->has_results || ((!s->html || report_write_html(cli, s->page, s->html)) &&
+                               report_commit_log(cli, &s->log));
 }
 
 static bool run_design(cli_context *cli, settings *s, const cw_design *design) {
@@ -108,7 +113,7 @@ static bool run_design(cli_context *cli, settings *s, const cw_design *design) {
         return false;
     }
     const char *name = s->request.program ? s->request.program[0] : s->request.path;
-    if (s->html || s->kanata) {
+    if (s->html) {
         s->page = report_page("run", name ? cw_format(cli->arena, "%s on %s", name, core) : core);
     }
     if (sensitivity_wanted(design)) {
@@ -116,6 +121,9 @@ static bool run_design(cli_context *cli, settings *s, const cw_design *design) {
         if (!s->rankings) {
             return false;
         }
+    }
+    if (!report_open_log(cli, &s->log)) {
+        return false;
     }
     cw_input *input = name ? cw_input_open(design, NULL, &s->request, &cli->error) : NULL;
     bool good = input || !name;
@@ -129,13 +137,14 @@ static bool run_design(cli_context *cli, settings *s, const cw_design *design) {
 }
 
 static bool prepare_reports(cli_context *cli, settings *s) {
-    if (!s->html && !s->kanata) {
+    if (!s->html && !s->log.path) {
         return !s->needs.window || cli_misuse(cli, "--window needs --html or --kanata");
     }
     s->needs.html = s->html;
-    return cli_outputs_differ(cli, s->html, s->kanata) &&
+    s->needs.log = s->log.path;
+    return cli_outputs_differ(cli, s->html, s->log.path) &&
            report_check_output(cli, s->html, NULL, 0) &&
-           report_check_output(cli, s->kanata, NULL, 0) &&
+           report_check_output(cli, s->log.path, NULL, 0) &&
            report_add_views(cli, cli->operands.at[0], &s->core, &s->needs);
 }
 
@@ -152,6 +161,7 @@ static bool run(cli_context *cli) {
             ? cw_design_load(cli->registry, cli->operands.at[0], &s.core, &cli->error)
             : NULL;
     bool good = design && run_design(cli, &s, design);
+    cw_output_discard(&s.log.output);
     json_decref(s.page);
     json_decref(s.rankings);
     cw_design_free(design);

@@ -44,11 +44,21 @@ static bool read_window(cli_context *cli, const char *text, uint64_t *first, uin
 }
 
 static void set(cli_context *cli, cw_overrides *overrides, const cw_part *part, const char *key,
-                uint64_t value) {
+                const char *value) {
     if (!cw_section_key(part->section, key)) {
         *overrides = cli_with_set(cli->arena, *overrides,
-                                  cw_format(cli->arena, "%s.%s=%" PRIu64, part->name, key, value));
+                                  cw_format(cli->arena, "%s.%s=%s", part->name, key, value));
     }
+}
+
+static bool has_pipeline(const cw_design *design) {
+    for (const cw_wire *wire = design->wires.at; wire < design->wires.at + design->wires.count;
+         wire++) {
+        if (strcmp(design->parts.at[wire->to].type->name, "pipeline") == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool has_type(const cw_design *design, const char *type) {
@@ -63,7 +73,6 @@ static bool has_type(const cw_design *design, const char *type) {
 /* Only the design knows what its cores' views are called: "pipeline", or "cpu1.pipeline". */
 static bool adjust_views(cli_context *cli, const char *core, cw_overrides *overrides,
                          const report_needs *needs) {
-    enum { FIRST_INTERVAL = 16, INTERVALS = 512 };
     uint64_t first = 0;
     uint64_t count = 0;
     cw_design *design = !needs->window || read_window(cli, needs->window, &first, &count)
@@ -71,16 +80,24 @@ static bool adjust_views(cli_context *cli, const char *core, cw_overrides *overr
                             : NULL;
     for (size_t i = 0; design && i < design->parts.count; i++) {
         const cw_part *part = &design->parts.at[i];
-        if (needs->window && strcmp(part->type->name, "pipeline") == 0) {
-            set(cli, overrides, part, "first", first);
-            set(cli, overrides, part, "count", count);
-        } else if (strcmp(part->type->name, "intervals") == 0 &&
-                   cw_is_hidden(part->type, needs->hidden)) {
-            set(cli, overrides, part, "every", FIRST_INTERVAL);
-            set(cli, overrides, part, "rows", INTERVALS);
+        bool hidden = cw_is_hidden(part->type, needs->hidden);
+        bool pipeline = strcmp(part->type->name, "pipeline") == 0;
+        if (pipeline && needs->window) {
+            set(cli, overrides, part, "first", cw_format(cli->arena, "%" PRIu64, first));
+            set(cli, overrides, part, "count", cw_format(cli->arena, "%" PRIu64, count));
+        }
+        if (pipeline && hidden) {
+            set(cli, overrides, part, "rows", needs->html ? "text" : "none");
+        } else if (hidden && strcmp(part->type->name, "intervals") == 0) {
+            set(cli, overrides, part, "every", "16");
+            set(cli, overrides, part, "rows", "512");
         }
     }
-    bool good = design;
+    bool good = design && (!needs->log || has_pipeline(design) ||
+                           cli_misuse(cli,
+                                      "'%s' has no pipeline for --kanata to show; leave "
+                                      "the option out, or choose another core",
+                                      core));
     cw_design_free(design);
     return good;
 }

@@ -5,6 +5,7 @@
 #include "cli/common/context.h"
 
 #include <corewire/json.h>
+#include <corewire/kanata.h>
 
 /* Refuses, before any work, a `path` that cannot be written, or that is an operand or one of
  * `sources`. Any of these may be NULL. */
@@ -14,6 +15,7 @@ bool report_check_output(cli_context *cli, const char *path, const char *const *
 /* The views that a report draws on, and their settings. */
 typedef struct report_needs {
     bool html;          /* all that a page shows, and not just the pipeline */
+    bool log;           /* the core must then have a pipeline */
     const char *window; /* the value of --window, or NULL */
     cw_words hidden;    /* filled in: the views that the user did not ask for */
 } report_needs;
@@ -28,7 +30,14 @@ void report_add_run(cli_context *cli, json_t *page, const char *title, const cw_
                     json_t *result);
 bool report_write_html(cli_context *cli, const json_t *page, const char *path);
 
-/* From the pipeline views of a page's runs, one after another. */
-bool report_write_kanata(cli_context *cli, const json_t *page, const char *path);
+/* Both do nothing without a `path`. Discard the output afterwards. */
+typedef struct report_log {
+    const char *path;
+    cw_output output;
+    cw_kanata *kanata;
+} report_log;
+
+bool report_open_log(cli_context *cli, report_log *log);
+bool report_commit_log(cli_context *cli, report_log *log);
 
 #endif

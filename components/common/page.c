@@ -74,7 +74,21 @@ static void put_scaled(cw_page *page, uint64_t value, unsigned decimals) {
     cw_put_plain(page, first, (size_t)(text + sizeof text - first));
 }
 
-void cw_put_uint(cw_page *page, uint64_t value) { put_scaled(page, value, 0); }
+char *cw_print_uint(char *to, uint64_t value) {
+    char *end = to + 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10) {
+        end++;
+    }
+    for (char *digit = end; digit > to; value /= 10) {
+        *--digit = (char)('0' + value % 10);
+    }
+    return end;
+}
+
+void cw_put_uint(cw_page *page, uint64_t value) {
+    char text[CW_UINT_DIGITS];
+    cw_put_plain(page, text, (size_t)(cw_print_uint(text, value) - text));
+}
 
 void cw_put_count(cw_page *page, const char *label, uint64_t count) {
     cw_put(page, label);

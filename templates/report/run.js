@@ -84,6 +84,9 @@ function runCards({design, result}, core) {
     const view = type => result.views?.[viewsOf(type).find(part => part.core === core)?.name];
     const [pipeline, stack, intervals, sensitivity] =
         ["pipeline", "cpi_stack", "intervals", "sensitivity"].map(view);
+    if (typeof pipeline?.instructions[0] === "string") {
+        pipeline.instructions = JSON.parse(`[${pipeline.instructions}]`);
+    }
     return [
         result.partial && element("p", {class: "partial"}, "Partial results: the run was interrupted."),
         figures([[result.instructions, "instructions"], [result.cycles, "cycles"], [result.ipc, "IPC"]]),

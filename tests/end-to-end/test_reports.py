@@ -196,6 +196,23 @@ def test_a_kanata_log_shows_flushes():
     assert [it["seq"] for it in log if not it["flushed"]] == list(range(result["instructions"]))
 
 
+def test_a_kanata_log_has_every_core():
+    corewire("run", "quad", "loop.ops", "--kanata=cores.log", "--window=0:10")
+    assert sorted(it["seq"] for it in read_kanata("cores.log") if not it["flushed"]) == sorted([*range(10)] * 4)
+
+
+def test_a_core_without_a_pipeline_has_no_kanata_log():
+    assert "has no pipeline" in corewire("run", "predictor-only", "loop.ops", "--kanata=k.log", status=2).stderr
+    assert not Path("k.log").exists()
+
+
+@needs_llvm
+def test_lines_that_share_a_description_keep_their_numbers():
+    corewire("run", "jaguar", write("long.s", "# LLVM-MCA-BEGIN\nnop\n# LLVM-MCA-END\n# LLVM-MCA-BEGIN\n" + "nop\n" * 900),
+             "--iterations=1", "--kanata=k.log")
+    assert [it["L"][0] for it in read_kanata("k.log")] == [f"line {line}: nop" for line in (2, *range(5, 905))]
+
+
 @pytest.mark.parametrize("options, status, message", [
     ("--kanata=k.log --window=9999:5", 1, "no instruction of the run lies in the window"),
     ("--kanata=k.log --window=5", 2, "FIRST:COUNT"),

@@ -83,8 +83,10 @@ static bool describe_block(builder *self, const region *chosen, cw_stream *strea
     size_t most = chosen->end - chosen->first;
     cw_desc **block = CW_NEW(self->core->arena, cw_desc *, most);
     self->made.at = CW_NEW(self->core->arena, cw_desc *, most);
+    unsigned *lines = CW_NEW(self->core->arena, unsigned, most);
     const statement *line = self->from->statements.at + chosen->first;
     for (const statement *end = line + most; line < end; line++) {
+        lines[stream->length] = line->line;
         if (!line->form->skipped && !(block[stream->length++] = find_description(self, line))) {
             return false;
         }
@@ -97,6 +99,7 @@ static bool describe_block(builder *self, const region *chosen, cw_stream *strea
             return false;
         }
     }
+    stream->lines = lines;
     stream->block = (const cw_desc *const *)block;
     return true;
 }

@@ -29,6 +29,10 @@ void cw_put_share(cw_page *page, uint64_t count, uint64_t total);
 /* Spaces up to that column, and always at least one. */
 void cw_pad(cw_page *page, unsigned column);
 
+enum { CW_UINT_DIGITS = 20 };
+/* Writes the digits and no terminator, and returns their end. */
+char *cw_print_uint(char *to, uint64_t value);
+
 /* 0 if there is nothing to divide by. */
 static inline double cw_ratio(uint64_t count, uint64_t total) {
     return total ? (double)count / (double)total : 0;
