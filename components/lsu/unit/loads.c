@@ -44,7 +44,7 @@ __attribute__((noinline)) static void finish_any(lsu *self, lsu_load *load,
     } else if (entry->op.older) {
         lsu_order_update(self, &entry->op);
     }
-    lsu_slot *slot = &self->slots[entry->instr->index];
+    lsu_slot *slot = lsu_slot_of(self, entry->instr);
     if (!--slot->loads_due) {
         feed_stores(self, entry->instr, slot);
         resume(self, entry->instr);

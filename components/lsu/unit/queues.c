@@ -108,7 +108,7 @@ __attribute__((noinline)) static void allocate_any(lsu *self, const cw_instr *in
 /* Nearly every instruction that matters here is one load or one store. */
 static inline void allocate(lsu *self, const cw_instr *instr, const lsu_note *note) {
     const cw_record *record = instr->record;
-    lsu_slot *slot = &self->slots[instr->index];
+    lsu_slot *slot = lsu_slot_of(self, instr);
     if (note->only_loads && CW_LIKELY(record && !record->load_size[1])) {
         cw_pool_take(&self->load_pool, 1);
         *slot = (lsu_slot){.load = (uint32_t)self->load_tail, .loads = 1, .loads_due = 1};
@@ -171,7 +171,7 @@ __attribute__((noinline)) static void issue_any(lsu *self, const cw_instr *instr
 void lsu_on_accessed(void *state, cw_msg msg) {
     lsu *self = state;
     CW_EACH_INSTR (instr, msg) {
-        const lsu_slot *slot = &self->slots[instr->index];
+        const lsu_slot *slot = lsu_slot_of(self, instr);
         if (CW_UNLIKELY(slot->loads + slot->stores != 1 || cw_wired(&self->evaluate))) {
             issue_any(self, instr, slot);
         } else if (slot->loads) {

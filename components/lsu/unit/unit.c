@@ -64,6 +64,7 @@ static bool init(void *state) {
     self->seed += cw_name_hash(&self->base);
     self->predicts = self->speculation == LSU_NEVER;
     self->lone = self->enforce == LSU_SPECULATE && is_only_unit(self);
+    cw_annex_add(&self->base, sizeof(lsu_slot));
     cw_timer_init(&self->drain_timer, &self->base, CW_RELEASE, lsu_drain);
     return add_pool(self, &self->load_pool, "loads", CW_CAUSE_LOAD_QUEUE, self->loads) &&
            add_pool(self, &self->store_pool, "stores", CW_CAUSE_STORE_QUEUE, self->stores) &&
@@ -101,7 +102,6 @@ static void prepare(void *state) {
 static void start(void *state) {
     lsu *self = state;
     self->reports = cw_wired(&self->served) || cw_wired(&self->performed);
-    self->slots = CW_NEW(self->base.arena, lsu_slot, self->base.core->ring_size);
     self->branches = CW_NEW(self->base.arena, lsu_op *, self->base.core->ring_size);
 }
 

@@ -106,7 +106,7 @@ typedef struct lsu_store {
     bool committed; /* nothing can squash it any more */
 } lsu_store;
 
-/* An instruction in flight. */
+/* The annex of an instruction in flight. */
 typedef struct lsu_slot {
     uint32_t load, store; /* the low bits of its first entries' positions */
     uint8_t loads, stores, loads_due;
@@ -133,8 +133,7 @@ typedef struct lsu {
     bool reports; /* someone listens on `served` or `performed` */
     cw_pool load_pool, store_pool;
     cw_map notes; /* by tags; equal instructions share one, which so stays in the host's cache */
-    lsu_slot *slots;
-    lsu_op **branches;           /* by ring index, as `slots` is */
+    lsu_op **branches;           /* by ring index: those that are ordered */
     uint64_t allocated, retired; /* the next instruction to do either */
     uint64_t tokens;
 
@@ -189,6 +188,10 @@ static inline lsu_load *lsu_load_at(const lsu *self, uint64_t position) {
 
 static inline lsu_store *lsu_store_at(const lsu *self, uint64_t position) {
     return &self->store_ring[position & self->store_mask];
+}
+
+static inline lsu_slot *lsu_slot_of(const lsu *self, const cw_instr *instr) {
+    return cw_annex(&self->base, instr);
 }
 
 static inline uint64_t lsu_address(const lsu_entry *entry) { return entry->op.access.address; }

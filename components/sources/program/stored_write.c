@@ -1,5 +1,9 @@
 #include "stored.h"
 
+/* Every core that plays a recording holds a frame. The largest that the format allows would make
+ * files only a tenth smaller. */
+enum { FRAME_SIZE = 1 << 20 };
+
 /* Events and addresses are kept apart within a frame, as each compresses better alone. */
 typedef struct writer {
     const cw_formats *formats;
@@ -11,7 +15,7 @@ typedef struct writer {
     uint64_t next, address; /* of the last visit, and of the last access */
     uint64_t defined_end;   /* of the last new path */
     uint8_t *event, *code;  /* the ends of `events` and `codes` */
-    uint8_t events[FRAME_LIMIT], codes[FRAME_LIMIT], packed[FRAME_LIMIT + EVENT_LIMIT];
+    uint8_t events[FRAME_SIZE], codes[FRAME_SIZE], packed[FRAME_SIZE + EVENT_LIMIT];
 } writer;
 
 enum { FRAME_HEAD = 20 }; /* room for the two numbers that a frame begins with */
@@ -65,7 +69,7 @@ static void write_frame(writer *self) {
 
 static inline void put_event(writer *self, uint64_t event) {
     if (CW_UNLIKELY((self->event - self->events) + (self->code - self->codes) >
-                    FRAME_LIMIT - EVENT_LIMIT)) {
+                    FRAME_SIZE - EVENT_LIMIT)) {
         write_frame(self);
     }
     put(self, event);
