@@ -122,7 +122,7 @@ static match find(const tage_sc_l *p, const memo *m) {
     uint32_t hits = 0;
 #pragma GCC unroll 18
     for (unsigned t = TABLES; t-- > 0;) {
-        hits = hits << 1 | (p->tags[m->at[t]] == m->tags[t]);
+        hits = 2 * hits + (p->tags[m->at[t]] == m->tags[t]);
     }
     match found = {.provider = take_longest(&hits)};
     found.alternate = take_longest(&hits);
@@ -238,6 +238,7 @@ static bool correct(const tage_sc_l *p, uint64_t pc, memo *m, const match *found
             taken,
         [FEATURES - 1] = p->iteration,
     };
+#pragma GCC unroll 3
     for (unsigned i = 0; i < GLOBALS; i++) {
         features[BIASES + i] = cw_history_hash(&p->history, p->corrector_windows[i]) << 1 | taken;
     }
@@ -246,6 +247,7 @@ static bool correct(const tage_sc_l *p, uint64_t pc, memo *m, const match *found
     }
     /* What TAGE says has a vote too, so that weights which are still cold do not overrule it. */
     int sum = (taken ? 1 : -1) * (int)(4 + 8 * found->confidence);
+#pragma GCC unroll 9
     for (unsigned i = 0; i < FEATURES; i++) {
         m->weight_at[i] =
             i * p->weight_entries + cw_scale(cw_mix(pc, i, features[i]), p->weight_entries);

@@ -58,8 +58,7 @@ static void write_frame(writer *self) {
     size_t size =
         self->formats->compress(self->packed, sizeof self->packed, start, (size_t)(end - start));
     if (!size) { /* there is room for any frame, so it is memory that has run out */
-        fputs("corewire: out of memory\n", stderr);
-        __builtin_abort();
+        cw_out_of_memory();
     }
     write_marked(self, FRAME_MAGIC, FRAME_MAGIC_SIZE, size);
     self->bytes += fwrite(self->packed, 1, size, self->out);
