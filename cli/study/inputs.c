@@ -170,11 +170,15 @@ bool study_keep_inputs(study *self) {
         if (!*path) {
             return false;
         }
+        const char *name = request->program           ? request->program[0]
+                           : strcmp(source, "-") == 0 ? "<stdin>"
+                                                      : source;
         if (request->program) { /* the recording holds only what was asked for */
             *request = (cw_request){
                 .skip = request->skip - skipped, .warmup = request->warmup, .max = request->max};
         }
         request->path = *path;
+        request->name = name;
     }
     return true;
 }

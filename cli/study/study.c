@@ -34,7 +34,8 @@ bool study_plan(study *self) {
     return true;
 }
 
-const char *study_point_name(const study *self, size_t point) {
+/* Its overrides, or else its core. */
+static const char *point_name(const study *self, size_t point) {
     cw_words sets = self->points.at[point].sets;
     const char *name = sets.count ? sets.at[0] : self->points.at[point].core;
     for (size_t i = 1; i < sets.count; i++) {
@@ -56,7 +57,7 @@ void study_fail(study *self, size_t run, const char *text) {
     self->failures[run] = cw_strdup(self->cli->arena, text);
     self->failure_count++;
     if (!self->lenient) {
-        fprintf(stderr, "%s on %s failed: %s\n", study_point_name(self, run % self->points.count),
+        fprintf(stderr, "%s on %s failed: %s\n", point_name(self, run % self->points.count),
                 self->windows.at[run / self->points.count].name, text);
     }
 }
@@ -119,7 +120,7 @@ static void refuse(study *self, size_t point, int status, const char *text) {
     cw_error *error = &self->cli->error;
     cw_fail(error, at->where, "%s", text);
     if (at->sets.count) {
-        cw_fail_more(error, " (at the point %s)", study_point_name(self, point));
+        cw_fail_more(error, " (at the point %s)", point_name(self, point));
     }
     error->status = at->where.line ? 1 : status;
 }

@@ -82,8 +82,6 @@ void study_close(study *self);
 
 /* Notes and reports that a run gave no result. */
 void study_fail(study *self, size_t run, const char *text);
-/* Its overrides, or else its core. */
-const char *study_point_name(const study *self, size_t point);
 cw_design *study_load(const study *self, size_t point, cw_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "cli/sweep/sweep.h"
 #include "cli/table/csv.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -34,11 +35,7 @@ static bool read_header(cli_context *cli, const table_row *header, column *colum
             cw_nearest_offer(&nearest, names[columns[i]]);
         }
         if (columns[i] == COLUMNS) {
-            cw_fail_unknown(&cli->error, header->where, "column", &nearest);
-            for (column known = 0; known < COLUMNS; known++) {
-                cw_fail_more(&cli->error, "%s %s", known ? "," : " The columns are", names[known]);
-            }
-            return false;
+            return cw_fail_unknown(&cli->error, header->where, "column", &nearest);
         }
         has_input |= columns[i] == INPUT;
     }
@@ -112,6 +109,10 @@ bool sweep_read_manifest(sweep *self, const cw_request *defaults) {
             if (columns[i] == WEIGHT && !cells[WEIGHT]) {
                 return cw_fail(&cli->error, row->where, "the weight is empty; give every row one");
             }
+        }
+        if (row == &rows.at[rows.count - 1] &&
+            fnmatch("total?(s)?(:)", row->cells.at[0], FNM_CASEFOLD | FNM_EXTMATCH) == 0) {
+            return cw_fail(&cli->error, row->where, "a row of totals is no window; remove it");
         }
         if (cells[WORKLOAD]) {
             cells[WORKLOAD] = first_spelling(cli->arena, &workloads, cells[WORKLOAD]);

@@ -55,7 +55,8 @@ bool table_split(cw_words *cells, cw_arena *arena, const char *line) {
 }
 
 /* Drops the columns that have no name, which must be empty. */
-static bool fit_to_header(table_row *row, cw_words header, cw_arena *arena, cw_error *error) {
+static bool fit_to_header(table_row *row, table_row first, cw_arena *arena, cw_error *error) {
+    cw_words header = first.cells;
     if (row->cells.count < header.count && header.at[row->cells.count][0]) {
         return cw_fail(error, row->where, "the row ends before column '%s'; add the missing cells",
                        header.at[row->cells.count]);
@@ -66,10 +67,11 @@ static bool fit_to_header(table_row *row, cw_words header, cw_arena *arena, cw_e
         if (i < header.count && header.at[i][0]) {
             *CW_PUSH(arena, kept) = cell;
         } else if (*cell) {
-            return cw_fail(error, row->where,
-                           "'%s' is in a column with no name; the first row must name the "
-                           "columns, and a value with a comma needs quotes",
-                           cell);
+            return cw_fail(
+                error, row->where,
+                "'%s' is in a column with no name; the first row, on line %u, must name the "
+                "columns, with no title above them, and a value with a comma needs quotes",
+                cell, first.where.line);
         }
     }
     row->cells = kept;
@@ -132,7 +134,7 @@ bool table_read(table_rows *rows, cw_arena *arena, const char *path, cw_error *e
         return cw_fail(error, (cw_where){path, 1}, "it needs a header and at least one row");
     }
     *rows = self.rows;
-    cw_words header = rows->at[0].cells;
+    table_row header = rows->at[0];
     good = check_header(&rows->at[0], arena, error);
     for (size_t i = 0; good && i < rows->count; i++) {
         good = fit_to_header(&rows->at[i], header, arena, error);

@@ -3,6 +3,7 @@
 
 #include <corewire/addresses.h>
 #include <corewire/json.h>
+#include <math.h>
 #include <string.h>
 
 /* Indexes differ, so that (%rax,%rbx) is not (%rax), and keep a pointer aligned. Other registers
@@ -92,7 +93,7 @@ void measurement_print(const measurement *result, FILE *out) {
     if (result->measured) {
         fprintf(out, "Measured:          %.2f%s\nError:             %+.1f%%\n", result->host.cycles,
                 result->host.unsteady ? " (unsteady)" : "",
-                100 * (result->predicted / result->host.cycles - 1));
+                round(1000 * (result->predicted / result->host.cycles - 1)) / 10 + 0.0);
     } else {
         fprintf(out, "Not measured:      %s\n", result->why_not.text);
     }

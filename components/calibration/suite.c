@@ -3,9 +3,8 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 enum { TIMED_LOADS = 2048, LONGEST_WARM_UP = 1 << 16, RING_ADDRESS = 1 << 28, BRANCH_SITES = 16 };
 
@@ -26,29 +25,27 @@ static void write_listing(const probe *which, FILE *out) {
     }
 }
 
-/* Inputs are opened by name, and read at once. */
+/* Inputs are opened by path, and read at once, so the probe needs a file only in memory. */
 static cw_input *open_probe(const suite *self, const cw_design *design, const probe *which,
                             bool listing, cw_error *error) {
-    const char *folder = getenv("TMPDIR");
-    const char *ending = listing ? ".ops" : ".s";
-    char *path = cw_format(self->arena, "%s/%s-XXXXXX%s", folder && *folder ? folder : P_tmpdir,
-                           which->name, ending);
-    int descriptor = mkstemps(path, (int)strlen(ending));
-    FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    if (out && listing) {
+    FILE *out = fdopen(memfd_create(which->name, MFD_CLOEXEC), "w");
+    if (!out) {
+        cw_fail(error, (cw_where){which->name, 0}, "cannot make a file: %s", strerror(errno));
+        return NULL;
+    }
+    if (listing) {
         write_listing(which, out);
-    } else if (out) {
+    } else {
         probe_write_body(which, self->isa, out);
     }
-    cw_request request = {.path = path, .warmup = which->ring ? warming_loads(which) : 0};
-    cw_input *input = NULL;
-    if (out && fclose(out) == 0) {
-        input = cw_input_open(design, NULL, &request, error);
-    } else {
-        cw_fail(error, (cw_where){path, 0}, "%s; set TMPDIR to a folder with room",
-                strerror(errno));
+    if (fflush(out) != 0) {
+        cw_out_of_memory();
     }
-    unlink(path);
+    cw_request request = {.path = cw_format(self->arena, "/dev/fd/%d", fileno(out)),
+                          .warmup = which->ring ? warming_loads(which) : 0,
+                          .name = which->name};
+    cw_input *input = cw_input_open(design, NULL, &request, error);
+    fclose(out);
     return input;
 }
 
@@ -57,7 +54,7 @@ cw_input *suite_input(const suite *self, const cw_design *design, const probe *w
     return open_probe(self, design, which, which->listing || which->ring, error);
 }
 
-/* The error without its place, which is a temporary file, and without its advice. */
+/* The error without its place, which is a line of the probe, and without its advice. */
 static figure missing(const suite *self, const probe *which, const cw_error *error) {
     const char *reason = error->text;
     const char *after = strstr(reason, ": ");

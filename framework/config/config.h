@@ -77,14 +77,16 @@ typedef struct loader {
 
 typedef enum section_role { COMPONENT, CORE, WIRES, TIMING, FORWARDED } section_role;
 
+/* plugin.c. `plugin` is NULL if the object at `path` has no entry point. */
+bool cw_plugin_check(const cw_plugin *plugin, const char *path, cw_where where, cw_error *error);
+
 /* registry.c */
 const cw_plugin *cw_registry_open(cw_registry *registry, const char *path, cw_where where,
                                   cw_error *error);
-/* As cw_registry_resolve, in several folders; the list ends with NULL. */
+
+/* search.c. As cw_registry_resolve, in several folders; the list ends with NULL. */
 char *cw_registry_search(const cw_registry *registry, cw_arena *arena, const char *const *folders,
                          const char *name, cw_where where, cw_error *error);
-/* The type of that name in `plugin`, or NULL. */
-const cw_type *cw_plugin_type(const cw_plugin *plugin, const char *name);
 
 /* layers.c */
 void cw_note_file(loader *load, const char *path);
@@ -97,7 +99,6 @@ bool cw_layers_forward(loader *load, const scope *from, const entry *section, sc
 section_role cw_section_role(const char *name);
 bool cw_sections_merge(loader *load, scope *into);
 entry *cw_entry_add(loader *load, scope *into, const char *name, cw_where where);
-const cw_plugin *cw_entry_plugin(loader *load, const cw_key *key);
 static inline const char *cw_entry_type(const entry *section) {
     return section->type.value ? section->type.value : section->section.name;
 }
@@ -109,6 +110,9 @@ bool cw_scope_has(loader *load, const scope *within, const char *kind);
 bool cw_effects_check(loader *load, const scope *within);
 
 /* types.c */
+/* The type of that name in `plugin`, or NULL. */
+const cw_type *cw_plugin_type(const cw_plugin *plugin, const char *name);
+const cw_plugin *cw_entry_plugin(loader *load, const cw_key *key);
 const cw_type *cw_design_type(const cw_design *design, const char *name);
 /* `kind` NULL offers all. */
 void cw_offer_types(cw_nearest *nearest, const cw_design *design, const char *kind);

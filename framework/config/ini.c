@@ -9,6 +9,8 @@
 #include <ctype.h>
 #include <ini.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 typedef struct parser {
     cw_ini *ini;
     cw_arena *arena;
@@ -88,7 +90,11 @@ static char *read_line(char *buffer, int size, void *self) {
     }
     for (char *line = NULL; !p->failed && (line = cw_text_line(p->text));) {
         line = without_comment(line);
-        if (*line == '[') {
+        if (strstr(line, NO_BREAK_SPACE) && !strchr(line, '"')) {
+            p->failed = !cw_fail(
+                p->error, p->text->where,
+                "this line has a no-break space, as text from a web page may; type a plain one");
+        } else if (*line == '[') {
             p->failed = !open_section(p, line);
         } else if (*line) {
             /* Room is left for a line's end, or newer versions take the line for a split one. */

@@ -1,11 +1,9 @@
 /* The known types, plug-ins, and where shipped files lie. */
 #include "config.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct cw_registry {
@@ -95,29 +93,6 @@ const cw_type *const *cw_registry_types(const cw_registry *registry, size_t *cou
 
 /* ---- Plug-ins ---- */
 
-static bool check_plugin(const cw_plugin *plugin, const char *path, cw_where where,
-                         cw_error *error) {
-    if (!plugin) {
-        return cw_fail(error, where, "'%s' is no corewire plug-in; list its types in CW_PLUGIN()",
-                       path);
-    }
-    if (plugin->abi_version != CW_ABI_VERSION) {
-        return cw_fail(error, where,
-                       "'%s' was built for ABI version %u, and this corewire has version %d; "
-                       "rebuild it against the installed headers",
-                       path, plugin->abi_version, CW_ABI_VERSION);
-    }
-    for (const cw_type *const *type = plugin->types; *type; type++) {
-        if (!(*type)->name || (*type)->size < sizeof(cw_component)) {
-            return cw_fail(error, where,
-                           "a type in '%s' lacks its name or its `cw_component base`; declare it "
-                           "with CW_TYPE()",
-                           path);
-        }
-    }
-    return true;
-}
-
 const cw_plugin *cw_registry_open(cw_registry *registry, const char *path, cw_where where,
                                   cw_error *error) {
     /* Without a slash, dlopen would search the system's folders. */
@@ -133,7 +108,7 @@ const cw_plugin *cw_registry_open(cw_registry *registry, const char *path, cw_wh
         return NULL;
     }
     const cw_plugin *plugin = dlsym(library, "corewire_plugin");
-    if (!check_plugin(plugin, path, where, error)) {
+    if (!cw_plugin_check(plugin, path, where, error)) {
         dlclose(library);
         return NULL;
     }
@@ -165,80 +140,6 @@ char *cw_registry_path(const cw_registry *registry, cw_arena *arena, const char 
 bool cw_registry_ships(const cw_registry *registry, const char *path) {
     size_t length = strlen(registry->home);
     return strncmp(path, registry->home, length) == 0 && path[length] == '/';
-}
-
-static bool is_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-}
-
-static const char *stem_of(cw_arena *arena, const char *name) {
-    const char *dot = strrchr(name, '.');
-    return dot && cw_same(dot, ".ini") ? cw_strndup(arena, name, (size_t)(dot - name)) : name;
-}
-
-static char *shipped_path(const cw_registry *registry, cw_arena *arena, const char *folder,
-                          const char *name) {
-    return cw_format(arena, "%s/configs/%s%s%s", registry->home, folder, *folder ? "/" : "", name);
-}
-
-/* Offers the INI files of a folder, each as `prefix` and its name. */
-static void offer_files(cw_nearest *nearest, cw_arena *arena, const char *folder,
-                        const char *prefix) {
-    DIR *listing = opendir(folder);
-    for (const struct dirent *file = NULL; listing && (file = readdir(listing));) {
-        const char *stem = stem_of(arena, file->d_name);
-        if (stem == file->d_name) {
-            continue;
-        }
-        bool bare = stem_of(arena, nearest->wrong) == nearest->wrong;
-        cw_nearest one = {.wrong = nearest->wrong};
-        cw_nearest_offer(&one, cw_format(arena, "%s%s", prefix, bare ? stem : file->d_name));
-        if (!nearest->best || one.distance < nearest->distance ||
-            (one.distance == nearest->distance && strcmp(one.best, nearest->best) < 0)) {
-            *nearest = one;
-        }
-    }
-    if (listing) {
-        closedir(listing);
-    }
-}
-
-char *cw_registry_search(const cw_registry *registry, cw_arena *arena, const char *const *folders,
-                         const char *name, cw_where where, cw_error *error) {
-    char *beside = cw_path_beside(arena, where.file, name);
-    if (is_file(beside)) {
-        return beside;
-    }
-    const char *file = cw_format(arena, "%s.ini", cw_lower(arena, stem_of(arena, name)));
-    for (size_t i = 0; folders[i] && name[0] != '.' && name[0] != '/'; i++) {
-        char *shipped = shipped_path(registry, arena, folders[i], file);
-        if (is_file(shipped)) {
-            return shipped;
-        }
-    }
-    cw_nearest nearest = {.wrong = name};
-    for (size_t i = 0; folders[i]; i++) {
-        const char *prefix = *folders[i] ? "" : "parts/";
-        offer_files(&nearest, arena, shipped_path(registry, arena, folders[i], prefix), prefix);
-    }
-    cw_fail(error, where, "'%s' is neither a file nor the name of a shipped one; ", beside);
-    if (is_file(cw_format(arena, "%s.ini", beside))) {
-        cw_fail_more(error, "did you mean '%s.ini'?", name);
-    } else if (strcasestr(name, ".ini ")) {
-        cw_fail_more(error, "put commas between the names");
-    } else if (nearest.best && nearest.distance <= strlen(stem_of(arena, name)) / 3 + 1) {
-        cw_fail_more(error, "did you mean '%s'?", nearest.best);
-    } else {
-        cw_fail_more(error, "check the path, or see `corewire list`");
-    }
-    return NULL;
-}
-
-char *cw_registry_resolve(const cw_registry *registry, cw_arena *arena, const char *folder,
-                          const char *name, cw_where where, cw_error *error) {
-    const char *const folders[] = {folder, NULL};
-    return cw_registry_search(registry, arena, folders, name, where, error);
 }
 
 bool cw_import(const cw_registry *registry, const char *name, const char *triple, const char *mattr,

@@ -29,6 +29,7 @@ const cw_plugin corewire_plugin = {%s, types};
     ("[rob]\nentries = 8", "c.ini:4: unknown key 'entries' in [rob]; the choices are size, retire_width."),
     ("[predictor]\ntype = gshar", "c.ini:4: unknown type 'gshar'; did you mean 'gshare'?"),
     ("[wires]\nissue.wakup = scheduler.wakeup", "c.ini:4: unknown output port of [issue] 'wakup'; did you mean 'wakeup'?"),
+    ("[fetch]\nwidth =\u00a02", "c.ini:4: this line has a no-break space"),
     ("[fetch]\nwidth = 0", "c.ini:4: width = 0 is out of range; give a whole number from 1 to 256"),
     ("[rob]\nsize = 8\nsize = 9", "c.ini:5: 'size' is given twice in [rob], first on line 4"),
     ("[wires]\nrob.credits = decode.in", "c.ini:4: a wire of the wrong type"),
@@ -112,6 +113,13 @@ def test_the_example_reorder_buffer_serves_a_core_that_replays_loads(installed):
     write("l.ops", "repeat 200\nint_div r1 <- r1\nstore [r1] <- r2 addr=64\nload r3 <- [r4] addr=64\nend\n")
     result = run("big", "l.ops", f"--set=rob.plugin={plugin}", "--set=lsu.speculation=always", "--set=lsu.rules=sc")
     assert result["instructions"] == 600 and result["stats"]["dispatch.flushes"] > 0
+
+
+def test_a_plugins_own_functions_are_not_replaced_by_namesakes_in_corewire(installed):
+    source = (PLUGIN % (1, "mine", "mine", "CW_ABI_VERSION")).replace("return 1;", "return table_read() && cache_fill();")
+    build_plugin(write("p.c", "int table_read(void) { return 1; }\nint cache_fill(void) { return 1; }\n" + source), installed)
+    result = run("predictor-only", write("l.ops", "repeat 10\nbranch not_taken\nend\n"), "--set=predictor.plugin=p.so")
+    assert result["stats"]["predictor.mispredictions"] == 10
 
 
 def test_a_plugin_of_another_abi_is_refused(installed):

@@ -171,6 +171,12 @@ FAULTS = {
     "busy for ever": ("uint64_t first = self->head;",
                       "uint64_t first = 0; cw_wake_at(&self->timer, cw_now(&self->base) + 1); return;",
                       ["nothing retires"]),
+    "endless cycle": ("uint64_t first = self->head;", "uint64_t first = 0; cw_at(self->base.kernel, "
+                      "cw_now(&self->base), CW_RETIRE, (cw_handler *)retire, self, (cw_msg){0}); return;", ["never ends", "rob"]),
+    "base misplaced": ("cw_component base;\n    unsigned size, period;", "unsigned size, period; cw_component base;",
+                       ["first member"]),
+    "small field": ("unsigned size, period;", "uint8_t size, period;", ["'size' is too small"]),
+    "no choices": ("CW_UINT(rob, period,", "CW_CHOICE(rob, period,", ["'period' has no choices"]),
 }
 
 

@@ -265,3 +265,20 @@ def test_files_in_shared_memory_are_ordinary_files():
         listing = write(f"{folder}/a.ops", "nop\n")  # only its name says that it is a listing
         rows = sweep(listing, "--vary", "kind nop.latency=1,2")
     assert [row["instructions"] for row in rows] == ["1", "1"]
+
+
+def test_messages_name_no_temporary_copy():
+    assert corewire("sweep", "core.ini", "-", input="int_mul r1 <- ?\n", status=1).stderr.startswith("<stdin>:1: ")
+
+
+@needs_llvm
+@needs("qemu-x86_64")
+def test_nor_a_temporary_recording():
+    error = corewire("sweep", "little", "--vary", "issue.width=1,2", "--set", "core.watchdog=1", "--max=1K", "--", "true",
+                     status=1).stderr
+    assert "on true failed" in error and "/dev/fd" not in error
+
+
+def test_a_row_of_totals_is_not_taken_for_a_window():
+    write("m.csv", "workload,max,weight\na,10,1\nb,20,2\nTotal,30,3\n")
+    assert "m.csv:4: a row of totals" in corewire("sweep", "core.ini", "loop.ops", "--manifest", "m.csv", status=1).stderr

@@ -44,6 +44,7 @@ typedef struct cw_param {
     const char *name;
     cw_param_type type;
     size_t offset;
+    size_t field_size;       /* 0 if unknown */
     uint64_t init, min, max; /* the default and range of whole numbers, booleans and choices */
     const char *text;        /* the default of the other types, as a user would write it */
     const char *choices;     /* "stall|speculate" */
@@ -54,7 +55,10 @@ typedef struct cw_param {
 
 /* A row whose key differs from the field's name, or whose field is nested. */
 #define CW_PARAM(key, type_, state, field, ...)                                                    \
-    { .name = (key), .type = CW_PARAM_##type_, .offset = offsetof(state, field), __VA_ARGS__ }
+    {                                                                                              \
+        .name = (key), .type = CW_PARAM_##type_, .offset = offsetof(state, field),                 \
+        .field_size = sizeof(((state *)0)->field), __VA_ARGS__                                     \
+    }
 #define CW_UINT(state, field, ...) CW_PARAM(#field, UINT, state, field, __VA_ARGS__)
 #define CW_SIZE(state, field, ...) CW_PARAM(#field, SIZE, state, field, __VA_ARGS__)
 #define CW_BOOL(state, field, ...) CW_PARAM(#field, BOOL, state, field, __VA_ARGS__)
