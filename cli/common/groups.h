@@ -4,6 +4,9 @@
 
 #include "cli/common/options.h"
 
+/* Of each of --skip, --warmup and --max, so that their sum fits in 64 bits. */
+#define CLI_MOST_INSTRUCTIONS UINT64_C(1000000000000000000)
+
 /* --set, --view, --triple and --mattr. */
 cli_group cli_core_group(cw_overrides *overrides);
 /* --triple and --mattr alone. */

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 study_window *study_add_window(study *self, const cw_request *request) {
@@ -72,7 +73,7 @@ static cw_request program_span(const study *self) {
                                            : UINT64_MAX);
         }
     }
-    span.max = end == UINT64_MAX ? 0 : end - span.skip;
+    span.max = end - span.skip > CLI_MOST_INSTRUCTIONS ? 0 : end - span.skip;
     return span;
 }
 
@@ -125,16 +126,22 @@ static bool save(const study *self, const cw_request *request, const char *path)
 /* Saves the input in a file that has no name, and so is gone when the process ends. */
 static const char *save_for_now(const study *self, const cw_request *request) {
     cli_context *cli = self->cli;
-    const char *folder = getenv("TMPDIR");
-    char *path = cw_format(cli->arena, "%s/corewire-XXXXXX", folder && *folder ? folder : P_tmpdir);
-    int descriptor = mkstemp(path);
-    if (descriptor < 0) {
-        cw_fail(&cli->error, (cw_where){path, 0}, "cannot write it: %s", strerror(errno));
+    FILE *file = process_temporary(cli->arena);
+    if (!file) {
+        cw_fail(&cli->error, (cw_where){PROCESS_TEMPORARY, 0}, "cannot write it: %s",
+                strerror(errno));
         return NULL;
     }
-    unlink(path);
-    path = cw_format(cli->arena, "/dev/fd/%d", descriptor); /* a recorder inherits it */
-    return save(self, request, path) ? path : NULL;
+    const char *path = cw_format(cli->arena, "/dev/fd/%d", fileno(file));
+    if (save(self, request, path)) {
+        return path;
+    }
+    struct statvfs disk;
+    if (cli->error.text[0] && fstatvfs(fileno(file), &disk) == 0 && !disk.f_bavail) {
+        cw_fail_more(&cli->error, "; set TMPDIR to a folder with room for a copy of the input");
+    }
+    fclose(file);
+    return NULL;
 }
 
 bool study_names_stream(const char *path) {

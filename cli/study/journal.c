@@ -1,4 +1,5 @@
 #include "cli/study/journal.h"
+#include "cli/study/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,8 +75,8 @@ static bool fail(const journal *self, cw_error *error) {
 }
 
 bool journal_open(journal *self, cw_arena *arena, const char *path, cw_error *error) {
-    *self =
-        (journal){arena, path ? path : "a temporary file", path ? fopen(path, "a+e") : tmpfile()};
+    *self = (journal){arena, path ? path : PROCESS_TEMPORARY,
+                      path ? fopen(path, "a+e") : process_temporary(arena)};
     if (!self->file) {
         return fail(self, error);
     }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -22,6 +23,13 @@ const char *process_self(cw_arena *arena) {
     char path[PATH_MAX];
     ssize_t size = readlink("/proc/self/exe", path, sizeof path);
     return size > 0 ? cw_strndup(arena, path, (size_t)size) : "corewire";
+}
+
+FILE *process_temporary(cw_arena *arena) {
+    const char *folder = getenv("TMPDIR");
+    char *path = cw_format(arena, "%s/corewire-XXXXXX", folder && *folder ? folder : P_tmpdir);
+    int descriptor = mkstemp(path);
+    return descriptor < 0 || unlink(path) != 0 ? NULL : fdopen(descriptor, "w+");
 }
 
 /* Starts a child that does not outlive its parent. Returns -1 with errno set on failure. */
@@ -70,7 +78,7 @@ bool process_run(cli_context *cli, cw_words command, char **output) {
     char **words = CW_NEW(cli->arena, char *, command.count + 1);
     memcpy(words, command.at, command.count * sizeof *words);
     cw_where where = {cli->name, 0};
-    FILE *captured = output ? tmpfile() : stderr;
+    FILE *captured = output ? process_temporary(cli->arena) : stderr;
     int status = captured ? spawn_and_wait(words, fileno(captured)) : -1;
     bool good = status == 0;
     if (status == -1) {

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -207,7 +208,8 @@ static void report(void *self, FILE *out) {
                 json_string_value(json_object_get(row, "key")),
                 json_string_value(json_object_get(row, "from")),
                 json_string_value(json_object_get(row, "to")), cycles,
-                100 * (json_number_value(json_object_get(row, "speedup")) - 1));
+                round(10000 * (json_number_value(json_object_get(row, "speedup")) - 1)) / 100 +
+                    0.0);
     }
     fputs(heading ? "" : "  None alone changes the cycles.\n", out);
     print_rest(rows, "\nNo change:\n ", before, out);

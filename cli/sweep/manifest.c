@@ -1,5 +1,5 @@
 /* A manifest: a CSV file of weighted windows, such as SimPoints. */
-#include "cli/common/options.h"
+#include "cli/common/groups.h"
 #include "cli/sweep/sweep.h"
 #include "cli/table/csv.h"
 
@@ -49,10 +49,11 @@ static bool read_counts(cli_context *cli, const char *const *cells, study_window
     uint64_t *fields[] = {&request->iterations, &request->skip, &request->warmup, &request->max};
     for (column i = ITERATIONS; i < COLUMNS; i++) {
         if (cells[i] &&
-            !cli_parse_count(table_whole(cli->arena, cells[i]), fields[i - ITERATIONS])) {
+            (!cli_parse_count(table_whole(cli->arena, cells[i]), fields[i - ITERATIONS]) ||
+             *fields[i - ITERATIONS] > CLI_MOST_INSTRUCTIONS)) {
             return cw_fail(&cli->error, window->where,
-                           "%s is '%s'; write a whole number, such as 300 or 10M", names[i],
-                           cells[i]);
+                           "%s is '%s'; write a whole number up to 10^18, such as 300 or 10M",
+                           names[i], cells[i]);
         }
     }
     char *end = NULL;

@@ -38,6 +38,7 @@ def test_every_command_has_help():
     ("run core.ini loop.ops --iterations -3", "whole number"),
     ("run core.ini loop.ops --iterations 0", "at least 1"),
     ("run core.ini loop.ops --max 99999999999999G", "whole number"),
+    ("run core.ini loop.ops --warmup 5 --max 18446744073709551615", "--max must be at most 1000000000000000000"),
     ("run core.ini loop.ops --json=yes", "takes no value"),
     ("run core.ini loop.ops --set rob.sise=3", "did you mean 'size'"),
     ("run core.ini loop.ops --view sumary", "did you mean 'summary'"),

@@ -81,12 +81,21 @@ def finish(child):
     pytest.param(["corewire", "import", "llvm:znver3", "--triple", "x86_64", "-o", "disk/out"], marks=needs_llvm),
     pytest.param(["corewire-mca", "-mtriple=x86_64", "-mcpu=btver2", EXAMPLES / "kernels/dot.s", "-o", "disk/out"],
                  marks=needs_llvm),
+    pytest.param(["corewire", "calibrate", "jaguar", "--reference", "reference.csv", "--fit", "disk/out"], marks=needs_llvm),
     pytest.param(["corewire", "record", "-o", "disk/out", "--max", "100K", *FOREVER], marks=WITH_QEMU),
 ], ids=lambda command: "-".join(map(str, [command[1], command[-2]])))
 def test_a_full_disk_keeps_the_old_file(command):
+    write("reference.csv", "item,cycles\nint_mul_latency,5\n")
     status, error, left = on_a_full_disk([BUILD / command[0], *command[1:]])
     assert status == 1 and "disk/out" in error and "No space left on device" in error
     assert [name for name in left if not name.startswith("./out.sweep")] == ["./out", "old"]  # a sweep can resume
+
+
+@pytest.mark.parametrize("command", [SWEEP, pytest.param(["compare", "little", "big", "--max", "100K", *FOREVER], marks=WITH_QEMU)],
+                         ids=["journal", "recording"])
+def test_a_full_folder_for_temporary_files_is_reported(command):
+    status, error, left = on_a_full_disk(["env", "TMPDIR=disk", BUILD / "corewire", *command])
+    assert status == 1 and "No space left on device" in error and "TMPDIR" in error and left == ["./out", "old"]
 
 
 def test_a_new_plug_in_on_a_full_disk_leaves_no_folder():

@@ -277,6 +277,7 @@ def test_nor_a_temporary_recording():
     error = corewire("sweep", "little", "--vary", "issue.width=1,2", "--set", "core.watchdog=1", "--max=1K", "--", "true",
                      status=1).stderr
     assert "on true failed" in error and "/dev/fd" not in error
+    assert "/dev/fd" not in corewire("sweep", "little", "--", "false", status=1).stderr
 
 
 def test_a_row_of_totals_is_not_taken_for_a_window():

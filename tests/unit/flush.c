@@ -14,6 +14,7 @@ enum { CASES = 300, LENGTH = 40, ITERATIONS = 25, TOTAL = LENGTH * ITERATIONS, R
 typedef struct auditor {
     cw_component base;
     unsigned seed, rate;
+    bool caches; /* so that latencies are not those of the descriptions */
     cw_out flush;
 
     uint64_t random, dispatched, retired, flushes, faults;
@@ -59,7 +60,7 @@ static void on_retired(void *state, cw_msg msg) {
         for (size_t i = 0; i < desc->read_count; i++) {
             operands = CW_MAX(operands, self->ready[desc->reads[i].reg]);
         }
-        self->faults += !instr->eliminated && self->issued[instr->seq] < operands;
+        self->faults += !self->caches && !instr->eliminated && self->issued[instr->seq] < operands;
         for (size_t i = 0; i < desc->write_count; i++) {
             self->ready[desc->writes[i].reg] =
                 instr->eliminated ? operands : self->issued[instr->seq] + desc->writes[i].latency;
@@ -89,7 +90,8 @@ static bool init(void *state) {
 }
 
 static const cw_param params[] = {CW_UINT(auditor, seed, .help = ""),
-                                  CW_UINT(auditor, rate, .help = "")};
+                                  CW_UINT(auditor, rate, .help = ""),
+                                  CW_BOOL(auditor, caches, .help = "")};
 static const cw_port ports[] = {
     CW_IN(dispatched, cw_instr_msg, on_dispatched, .flags = CW_TAP),
     CW_IN(issued, cw_instr_msg, on_issued, .flags = CW_TAP),
@@ -115,7 +117,8 @@ static void write_program(FILE *out, uint64_t *random) {
         if (strcmp(kind, "fence") == 0) {
             fputs("fence\n", out);
         } else if (strcmp(kind, "load") == 0 || strcmp(kind, "store") == 0) {
-            fprintf(out, *kind == 'l' ? "load r%u <- [r%u]\n" : "store [r%u] <- r%u\n", to, from);
+            fprintf(out, *kind == 'l' ? "load r%u <- [r%u]" : "store [r%u] <- r%u", to, from);
+            fprintf(out, " addr=%u stride=%u\n", 4 * pick(random, 0, 8), 64 * pick(random, 0, 1));
         } else {
             fprintf(out, *kind == 'm' ? "%s r%u <- r%u\n" : "%s r%u <- r%u, r0\n", kind, to, from);
         }
@@ -170,6 +173,20 @@ static void write_core(FILE *out, uint64_t *random, bool in_order) {
     }
 }
 
+/* With a front end, a load/store unit that replays, and caches. */
+static void write_shipped_core(FILE *out, uint64_t *random) {
+    static const char *const rules[] = {"sc", "tso", "rvwmo"};
+    fprintf(out, "[core]\ninclude = %s\n", pick(random, 0, 1) ? "medium" : "big");
+    fprintf(out, "[auditor]\ncaches = yes\nseed = %u\nrate = %u\n", pick(random, 0, 99999),
+            pick(random, 2, 15));
+    fprintf(out, "[rob]\nsize = %u\n[scheduler]\nsize = %u\n", pick(random, 2, 90),
+            pick(random, 1, 30));
+    fprintf(out, "[lsu]\nloads = %u\nstores = %u\nrules = %s\nspeculation = %s\n",
+            pick(random, 1, 20), pick(random, 1, 20), rules[pick(random, 0, 2)],
+            pick(random, 0, 1) ? "always" : "store_sets");
+    fputs("[wires]\nrob.retired = auditor.in_order\n", out);
+}
+
 static void check_case(cw_registry *registry, const char *core, const char *program,
                        bool in_order) {
     cw_error error = {0};
@@ -209,7 +226,11 @@ TEST(under_random_flushes_all_retire_once_in_order_and_all_credits_return) {
     for (uint64_t seed = 0; seed < CASES; seed++) {
         uint64_t random = seed;
         FILE *out = fopen(core, "w");
-        write_core(out, &random, seed % 4 == 3);
+        if (seed % 8 == 0) {
+            write_shipped_core(out, &random);
+        } else {
+            write_core(out, &random, seed % 4 == 3);
+        }
         fclose(out);
         out = fopen(program, "w");
         write_program(out, &random);
