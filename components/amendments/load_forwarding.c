@@ -1,6 +1,7 @@
 /* Times the loads of plain assembly that read an earlier store. Without it they take as long as any
  * load, from when the store is done. */
 #include <corewire/addresses.h>
+#include <corewire/amendment.h>
 
 #include <string.h>
 
@@ -22,20 +23,11 @@ static unsigned latency_of(const load_forwarding *self, const cw_desc *desc,
                                               : self->latency;
 }
 
-static uint16_t less(uint16_t cycles, unsigned saved) {
-    return (uint16_t)(cycles - CW_MIN(cycles, saved));
-}
-
 /* Everything that waited for the data now comes that much sooner. */
 static void shorten_load(const load_forwarding *self, cw_desc *desc, unsigned saved) {
-    desc->latency = less(desc->latency, saved);
-    desc->load_latency = less(desc->load_latency, saved);
-    for (cw_write *write = desc->writes; write < desc->writes + desc->write_count; write++) {
-        write->latency = write->from_memory ? less(write->latency, saved)
-                                            : CW_MIN(write->latency, desc->latency);
-    }
+    cw_shorten_load(desc, saved);
     for (cw_use *use = desc->uses; use < desc->uses + desc->use_count; use++) {
-        use->start = (uint8_t)less(use->start, saved);
+        use->start = (uint8_t)cw_less(use->start, saved);
     }
     for (cw_read *read = desc->reads; read < desc->reads + desc->read_count; read++) {
         if (!read->advance_count) {
@@ -44,7 +36,8 @@ static void shorten_load(const load_forwarding *self, cw_desc *desc, unsigned sa
         cw_advance *advances =
             cw_copy(self->base.arena, read->advances, read->advance_count * sizeof *advances);
         for (cw_advance *at = advances; at < advances + read->advance_count; at++) {
-            at->cycles = (int16_t)(at->cycles > 0 ? less((uint16_t)at->cycles, saved) : at->cycles);
+            at->cycles =
+                (int16_t)(at->cycles > 0 ? cw_less((uint16_t)at->cycles, saved) : at->cycles);
         }
         read->advances = advances;
     }
@@ -75,7 +68,7 @@ static void amend(void *state, cw_desc *desc) {
     if (access->overlap) {
         unsigned latency = latency_of(self, desc, access);
         desc->load_latency = own_load_latency(desc);
-        shorten_load(self, desc, less(desc->load_latency, latency));
+        shorten_load(self, desc, cw_less(desc->load_latency, latency));
         cw_advance *wait = CW_NEW(self->base.arena, cw_advance, 1);
         wait->cycles = (int16_t)(desc->load_latency - (int)latency);
         for (cw_read *read = desc->reads; read < desc->reads + desc->read_count; read++) {

@@ -1,5 +1,5 @@
 /* An instruction that loads and operates takes its other units only when the data has come. */
-#include <corewire/core.h>
+#include <corewire/amendment.h>
 
 typedef struct operate_after_load {
     cw_component base;
@@ -10,10 +10,6 @@ typedef struct operate_after_load {
 } operate_after_load;
 
 enum { AS_LOAD, AS_OPERATION };
-
-static uint16_t less(uint16_t cycles, uint16_t part) {
-    return (uint16_t)(cycles - CW_MIN(cycles, part));
-}
 
 /* No instruction issues before its producers have, so one that issues as its load starts makes a
  * chain through its other sources take the load's time. This one issues as its operation starts,
@@ -29,12 +25,7 @@ static void issue_late(const operate_after_load *self, cw_desc *desc) {
         read->advances = advances;
         read->advance_count++;
     }
-    desc->latency = less(desc->latency, load);
-    desc->load_latency = 0;
-    for (cw_write *write = desc->writes; write < desc->writes + desc->write_count; write++) {
-        write->latency =
-            write->from_memory ? less(write->latency, load) : CW_MIN(write->latency, desc->latency);
-    }
+    cw_shorten_load(desc, load);
 }
 
 static void amend(void *state, cw_desc *desc) {

@@ -1,6 +1,7 @@
 /* Stores of plain assembly take a unit that stands for writing to the cache, and less of it where
  * they share a line with the store before. */
 #include <corewire/addresses.h>
+#include <corewire/amendment.h>
 
 typedef struct store_commit {
     cw_component base;
@@ -22,10 +23,7 @@ static void amend(void *state, cw_desc *desc) {
 
 static bool init(void *state) {
     store_commit *self = state;
-    const cw_core *core = self->base.core;
-    self->number = cw_unit_find(core->units, core->unit_count, self->unit,
-                                cw_key_where(&self->base, "unit"), self->base.error);
-    return self->number >= 0 || cw_abandon(&self->base);
+    return cw_unit_named(&self->base, "unit", self->unit, &self->number);
 }
 
 static const cw_param params[] = {

@@ -1,6 +1,6 @@
 /* Extra cost for the forms of an instruction that its opcode does not tell apart, or for what many
  * opcodes have in common: a lea of three parts, or any load into a vector register. */
-#include <corewire/core.h>
+#include <corewire/amendment.h>
 
 #include <fnmatch.h>
 #include <strings.h>
@@ -40,10 +40,6 @@ static bool has_text(const surcharge *self, const cw_desc *desc) {
     return false;
 }
 
-static uint16_t more(uint16_t number, unsigned extra) {
-    return (uint16_t)CW_MIN(number + extra, UINT16_MAX);
-}
-
 static void amend(void *state, cw_desc *desc) {
     static const uint32_t accesses[] = {0, CW_LOAD, CW_STORE};
     const surcharge *self = state;
@@ -53,11 +49,8 @@ static void amend(void *state, cw_desc *desc) {
         (self->text.count && !has_text(self, desc))) {
         return;
     }
-    desc->uops = more(desc->uops, self->uops);
-    desc->latency = more(desc->latency, self->latency);
-    for (size_t i = 0; i < desc->write_count; i++) {
-        desc->writes[i].latency = more(desc->writes[i].latency, self->latency);
-    }
+    desc->uops = cw_more(desc->uops, self->uops);
+    cw_lengthen(desc, self->latency);
     cw_use *use = desc->uses;
     while (self->unit && use < desc->uses + desc->use_count && use->unit != self->number) {
         use++;
@@ -67,7 +60,7 @@ static void amend(void *state, cw_desc *desc) {
     }
     if (self->unit && use) {
         use->unit = (uint8_t)self->number;
-        use->cycles = more(use->cycles, self->cycles);
+        use->cycles = cw_more(use->cycles, self->cycles);
     }
 }
 
@@ -96,11 +89,7 @@ static void begin(void *state) {
 
 static bool init(void *state) {
     surcharge *self = state;
-    const cw_core *core = self->base.core;
-    self->number = self->unit ? cw_unit_find(core->units, core->unit_count, self->unit,
-                                             cw_key_where(&self->base, "unit"), self->base.error)
-                              : 0;
-    return self->number >= 0 || cw_abandon(&self->base);
+    return !self->unit || cw_unit_named(&self->base, "unit", self->unit, &self->number);
 }
 
 static const cw_param params[] = {

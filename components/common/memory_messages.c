@@ -1,5 +1,7 @@
-/* The message types of corewire/memory.h and corewire/values.h. */
+/* The message types of corewire/memory.h and corewire/values.h, and what their senders share. */
 #include <corewire/values.h>
+
+#include <inttypes.h>
 
 const cw_msg_type cw_request_msg = {.name = "memory request",
                                     .help = "an access, a write-back or the answer to a snoop",
@@ -34,6 +36,12 @@ void cw_respond(cw_component *self, const cw_out *response, const cw_access *acc
     if (wire != SIZE_MAX && cw_access_answered(access)) {
         cw_send_to(response, wire, cw_msg_of(access, 0));
     }
+}
+
+bool cw_check_granule(cw_component *self, const char *key, uint64_t bytes, const char *example) {
+    return !(bytes & (bytes - 1)) ||
+           cw_refuse(self, key, "a %s of %" PRIu64 " bytes is no power of two; use %s, say", key,
+                     bytes, example);
 }
 
 uint64_t cw_name_hash(const cw_component *self) {

@@ -11,6 +11,7 @@ typedef struct macro_fusion {
     uint64_t fused;
 } macro_fusion;
 
+/* The note of an instruction that can be part of a pair. */
 typedef struct role {
     bool leads;
     const cw_desc *fused; /* what it becomes when it follows, if it can */
@@ -18,12 +19,8 @@ typedef struct role {
 
 static void *learn(void *state, cw_desc *desc) {
     macro_fusion *self = state;
-    role *own = CW_NEW(self->base.arena, role, 1);
-    if (desc->varies) {
-        return own;
-    }
-    own->leads = cw_desc_matches(desc, &self->first);
-    if (!(desc->flags & CW_ACCESSES) && cw_desc_matches(desc, &self->second)) {
+    role own = {.leads = !desc->varies && cw_desc_matches(desc, &self->first)};
+    if (!desc->varies && !(desc->flags & CW_ACCESSES) && cw_desc_matches(desc, &self->second)) {
         cw_desc *fused = cw_desc_vary(self->base.core, desc);
         fused->latency = fused->uops = fused->rob_slots = fused->use_count = 0;
         for (size_t i = 0; i < fused->write_count; i++) {
@@ -36,9 +33,9 @@ static void *learn(void *state, cw_desc *desc) {
             fused->reads[i].advance_count = self->saves != 0;
         }
         cw_desc_publish(self->base.core, fused);
-        own->fused = fused;
+        own.fused = fused;
     }
-    return own;
+    return own.leads || own.fused ? cw_copy(self->base.arena, &own, sizeof own) : NULL;
 }
 
 static bool feeds(const cw_core *core, const cw_desc *first, const cw_desc *second) {
@@ -57,12 +54,12 @@ static void on_instructions(void *state, cw_msg msg) {
     macro_fusion *self = state;
     CW_EACH_INSTR (instr, msg) {
         const role *own = cw_note(&self->base, instr->desc);
-        if (!own->fused || !instr->seq) {
+        if (!own || !own->fused || !instr->seq) {
             continue;
         }
         const cw_desc *before = cw_instr_at(self->base.core, instr->seq - 1)->desc;
-        if (((const role *)cw_note(&self->base, before))->leads &&
-            feeds(self->base.core, before, instr->desc)) {
+        const role *other = cw_note(&self->base, before);
+        if (other && other->leads && feeds(self->base.core, before, instr->desc)) {
             instr->desc = own->fused;
             self->fused++;
         }

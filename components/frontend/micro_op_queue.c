@@ -1,5 +1,7 @@
-/* A queue before dispatch that is measured in micro-ops. It fills early in a cycle, so it adds no
- * latency, and what dispatch frees is filled in the next.
+/* llvm-mca's micro-op queue, for a core without a front end; one with a front end has uop_queue.c.
+ * This one admits an instruction only if all its micro-ops fit, where that one grants room ahead
+ * and may be overdrawn. It fills early in a cycle, so it adds no latency, and what dispatch frees
+ * is filled in the next.
  *
  * The queued instructions wait in the next stage, whose room says when they have left. So that
  * stage must have a `queue` of at least `size`, and a `refill` of 1. */
@@ -92,6 +94,7 @@ static const cw_port ports[] = {
     CW_OUT(micro_op_queue, room, cw_room_msg, .help = "to the stage before"),
 };
 
-CW_TYPE(micro_op_queue, micro_op_queue, .kind = "stage",
-        .help = "limits the micro-ops that wait for dispatch, and how fast they come",
-        CW_PARAMS(params), CW_PORTS(ports), .init = init);
+CW_TYPE(
+    micro_op_queue, micro_op_queue, .kind = "stage",
+    .help = "llvm-mca's limit on the micro-ops that wait for dispatch; a front end has uop_queue",
+    CW_PARAMS(params), CW_PORTS(ports), .init = init);

@@ -1,6 +1,6 @@
 /* Pushes and pops step the stack pointer in the front end. The next instruction that works it out
  * for itself first needs one more micro-op, which brings the register up to date. */
-#include <corewire/core.h>
+#include <corewire/amendment.h>
 
 #include <strings.h>
 
@@ -15,6 +15,7 @@ typedef struct stack_engine {
     uint64_t updates;
 } stack_engine;
 
+/* The note of an instruction that changes the register. */
 typedef struct role {
     bool steps, writes;
     const cw_desc *updating; /* what it becomes when the register is behind, if it reads that too */
@@ -24,29 +25,25 @@ static const cw_desc *with_update(cw_core *core, const cw_desc *desc) {
     cw_desc *longer = cw_desc_vary(core, desc);
     longer->uops++;
     longer->rob_slots++;
-    longer->latency++;
-    for (size_t i = 0; i < longer->write_count; i++) {
-        longer->writes[i].latency++;
-    }
+    cw_lengthen(longer, 1);
     cw_desc_publish(core, longer);
     return longer;
 }
 
 static void *learn(void *state, cw_desc *desc) {
     stack_engine *self = state;
-    role *own = CW_NEW(self->base.arena, role, 1);
-    own->steps = cw_desc_matches(desc, &self->steps);
+    role own = {.steps = cw_desc_matches(desc, &self->steps)};
     for (size_t i = 0; i < desc->write_count; i++) {
-        own->writes |= desc->writes[i].reg == self->reg;
+        own.writes |= desc->writes[i].reg == self->reg;
     }
     bool reads = false;
     for (size_t i = 0; i < desc->read_count; i++) {
         reads |= desc->reads[i].reg == self->reg;
     }
-    if (reads && own->writes && !own->steps && !desc->varies) {
-        own->updating = with_update(self->base.core, desc);
+    if (reads && own.writes && !own.steps && !desc->varies) {
+        own.updating = with_update(self->base.core, desc);
     }
-    return own;
+    return own.steps || own.writes ? cw_copy(self->base.arena, &own, sizeof own) : NULL;
 }
 
 /* Until it sends an instruction on, this stage stands in for the source as the writer of `desc`. */
@@ -54,6 +51,9 @@ static void on_instructions(void *state, cw_msg msg) {
     stack_engine *self = state;
     CW_EACH_INSTR (instr, msg) {
         const role *own = cw_note(&self->base, instr->desc);
+        if (!own) {
+            continue;
+        }
         if (own->updating && self->behind) {
             instr->desc = own->updating;
             self->updates++;

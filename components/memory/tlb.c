@@ -124,10 +124,8 @@ static void on_fill(void *state, cw_msg msg) {
 
 static bool init(void *state) {
     tlb *self = state;
-    if (self->page & (self->page - 1)) {
-        return cw_refuse(&self->base, "page",
-                         "a page of %" PRIu64 " bytes is no power of two; use 4K or 2M, say",
-                         self->page);
+    if (!cw_check_granule(&self->base, "page", self->page, "4K or 2M")) {
+        return false;
     }
     if (self->entries % self->ways) {
         return cw_refuse(&self->base, "entries",

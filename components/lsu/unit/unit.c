@@ -2,6 +2,7 @@
  * any instruction and then waits here, if it must, until its data lets the pipeline resume it. */
 #include "unit.h"
 
+#include <corewire/amendment.h>
 #include <corewire/events.h>
 #include <corewire/model.h>
 #include <inttypes.h>
@@ -45,9 +46,8 @@ static bool is_only_unit(const lsu *self) {
 
 static bool init(void *state) {
     lsu *self = state;
-    if (self->line & (self->line - 1)) {
-        return cw_refuse(&self->base, "line", "a line of %u bytes is no power of two; use 64, say",
-                         self->line);
+    if (!cw_check_granule(&self->base, "line", self->line, "64")) {
+        return false;
     }
     /* An instruction has one credit, and up to two accesses of each kind. */
     cw_arena *arena = self->base.arena;
@@ -71,10 +71,6 @@ static bool init(void *state) {
            lsu_rules_init(self);
 }
 
-static uint16_t less(uint16_t latency, uint16_t part) {
-    return (uint16_t)(latency - CW_MIN(latency, part));
-}
-
 /* The time that a table allows for a hit gives way to the time that the access really takes. */
 static void amend(void *state, cw_desc *desc) {
     (void)state;
@@ -84,11 +80,11 @@ static void amend(void *state, cw_desc *desc) {
     }
     /* Its write-back cannot be placed among the others when it issues. */
     desc->flags |= CW_DEFERRED | CW_RETIRE_EARLY;
-    desc->latency = less(desc->latency, desc->load_latency);
+    desc->latency = cw_less(desc->latency, desc->load_latency);
     for (unsigned i = 0; i < desc->write_count; i++) {
         cw_write *write = &desc->writes[i];
         write->from_memory |= atomic;
-        write->latency = less(write->latency, write->from_memory ? desc->load_latency : 0);
+        write->latency = cw_less(write->latency, write->from_memory ? desc->load_latency : 0);
     }
 }
 

@@ -110,9 +110,8 @@ static bool lines_agree(cache *self) {
 
 static bool init(void *state) {
     cache *self = state;
-    if (self->line & (self->line - 1)) {
-        return cw_refuse(&self->base, "line", "a line of %u bytes is no power of two; use 64, say",
-                         self->line);
+    if (!cw_check_granule(&self->base, "line", self->line, "64")) {
+        return false;
     }
     uint64_t set_size = (uint64_t)self->line * self->ways;
     if (self->size % set_size) {

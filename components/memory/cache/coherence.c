@@ -33,7 +33,7 @@ static void launch(cache *self, cache_probe *probe) {
 
 bool cache_grant(cache *self, cache_line *line, cw_pending *request) {
     cw_access *access = &request->access;
-    bool writes = access->op == CW_ACCESS_WRITE || access->op == CW_ACCESS_OWN;
+    bool writes = cw_access_writes(access);
     bool holds = access->snoops || access->watches;
     uint64_t own = holds ? CW_BIT(request->wire) : 0;
     uint64_t others = line->holders & ~own;

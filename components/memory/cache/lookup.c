@@ -3,10 +3,6 @@
 
 #include <corewire/values.h>
 
-static bool writes(const cw_access *access) {
-    return access->op == CW_ACCESS_WRITE || access->op == CW_ACCESS_OWN;
-}
-
 static cache_mshr *mshr_of(const cache *self, uint64_t key) {
     for (unsigned i = 0; i < self->miss_count; i++) {
         if (self->misses_out[i].key == key) {
@@ -76,7 +72,8 @@ static void miss(cache *self, uint64_t key, cw_pending *request) {
         mshr = &self->misses_out[self->miss_count++];
         *mshr = (cache_mshr){.key = key};
         cw_pending_push(&mshr->waiting, request);
-        cw_access down = cache_message(self, writes(access) ? CW_ACCESS_OWN : access->op, key);
+        cw_access down =
+            cache_message(self, cw_access_writes(access) ? CW_ACCESS_OWN : access->op, key);
         down.pc = access->pc;
         down.prefetch = access->prefetch;
         self->prefetches += !cw_access_answered(access);
@@ -143,7 +140,7 @@ static void prefetch(cache *self, const cw_access *cause, cw_outcome outcome) {
 }
 
 static bool suffices(const cache_line *line, const cw_access *access) {
-    return line->writable || !writes(access);
+    return line->writable || !cw_access_writes(access);
 }
 
 static cw_outcome hit_on(const cache_line *line) {
@@ -153,7 +150,7 @@ static cw_outcome hit_on(const cache_line *line) {
 static void count_miss(cache *self, const cw_access *access, const cache_line *line) {
     self->misses++;
     self->load_misses += access->op == CW_ACCESS_READ;
-    self->store_misses += writes(access);
+    self->store_misses += cw_access_writes(access);
     self->upgrades += line != NULL;
 }
 

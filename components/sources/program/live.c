@@ -1,6 +1,7 @@
 /* Turns the plug-in's messages into visits, and undoes what is QEMU's doing rather than the
  * program's: accesses split into pieces, and instructions run more often than they retire. */
 #include "live.h"
+#include "address_space.h"
 
 typedef struct block {
     uint64_t pc;

@@ -2,9 +2,9 @@
 #ifndef SOURCES_PROGRAM_SYMBOLS_H
 #define SOURCES_PROGRAM_SYMBOLS_H
 
-#include <corewire/formats.h>
+#include <corewire/base.h>
 
-#include "wire.h"
+#include <string.h>
 
 /* A function without a name is called after its file and its address there, as "gzip:0x4290". Code
  * in no known function is "[gzip]", with offsets as in that file. */
@@ -23,17 +23,5 @@ typedef struct symbol_table {
 /* It replaces those that it overlaps, whose library has been unloaded. */
 const symbol *symbol_add(symbol_table *table, symbol added);
 const symbol *symbol_at(const symbol_table *table, uint64_t pc); /* or NULL */
-
-/* The files that a running program has mapped. */
-typedef struct address_space {
-    const cw_formats *formats;
-    symbol_table *symbols;
-    CW_LIST(struct mapping) mappings;
-    cw_map files; /* cw_elf_file, by path */
-} address_space;
-
-void address_space_map(address_space *self, const wire_mapping *added);
-/* Adds the symbol that holds `pc` to the table, and returns where it ends. */
-uint64_t address_space_name(address_space *self, uint64_t pc);
 
 #endif

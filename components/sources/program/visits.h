@@ -4,6 +4,7 @@
 
 #include "guests.h"
 #include "symbols.h"
+#include "wire.h"
 
 enum { ACCESS_PLACES = 4, FIRST_STORE = 2, ACCESS_LIMIT = ACCESS_PLACES * BLOCK_LIMIT };
 

@@ -57,6 +57,10 @@ static inline void cw_send_access(const cw_out *out, const cw_access *access) {
     cw_send(out, cw_msg_of(access, 0));
 }
 
+static inline bool cw_access_writes(const cw_access *access) {
+    return access->op == CW_ACCESS_WRITE || access->op == CW_ACCESS_OWN;
+}
+
 static inline bool cw_access_answered(const cw_access *request) {
     return request->op < CW_ACCESS_WRITE_BACK && (!request->prefetch || request->snoops);
 }
@@ -66,6 +70,9 @@ static inline bool cw_access_answered(const cw_access *request) {
 size_t cw_wire_back(cw_component *self, const cw_out *response, const cw_access *access);
 /* Sends `access` along that wire, unless it is a request that gets no response. */
 void cw_respond(cw_component *self, const cw_out *response, const cw_access *access);
+
+/* From `init`: refuses a `key`, such as "line" or "page", whose bytes are no power of two. */
+bool cw_check_granule(cw_component *self, const char *key, uint64_t bytes, const char *example);
 
 /* A number for seeds that tells components apart, and that no other section can change. */
 uint64_t cw_name_hash(const cw_component *self);
