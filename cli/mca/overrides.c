@@ -97,7 +97,8 @@ static void set_assembly(builder *to, const mca_flags *flags) {
     if (flags->call_latency != 100) {
         set_number(to, "assembly.call_latency", flags->call_latency);
     }
-    set_if(to, true, "assembly.memory_dependencies", "no"); /* -noalias decides */
+    set(to, "assembly.memory_dependencies", "no"); /* -noalias decides */
+    set(to, "assembly.x87_stack", "no");
     set_if(to, flags->skip, "assembly.skip_unsupported", mca_skip_choices[flags->skip]);
     set_if(to, flags->variant && flags->variant[0] != '-', "assembly.syntax", flags->variant);
     set_if(to, flags->syntax, "assembly.intel_syntax", "yes");

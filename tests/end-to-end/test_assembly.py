@@ -1,5 +1,6 @@
 """The assembly input, the importer and instruments."""
 import json
+import platform
 import re
 from pathlib import Path
 
@@ -170,6 +171,41 @@ def test_the_stack_engine_drops_only_the_implicit_write():
     assert pace("llvm:skylake", "popq %rax") == 0.5
     assert pace("llvm:skylake", "popq %rax", "--set", "assembly.target_extras=no") >= 5
     assert pace("llvm:skylake", "popq %rsp") >= 5
+
+
+X87_CORE = ("[core]\ninclude = llvm:skylake\n[op *]\nlatency = 1\nuops = 1\nuses = SKLPortAny\n"
+            "[op fadd*]\nlatency = 3\n[op fmul*]\nlatency = 5\n")
+X87_LOOPS = [("fadd %st(1), %st", 3),
+             ("fadd %st, %st(1); fmul %st, %st(1)", 8),
+             ("fadd %st, %st(1); fmul %st, %st(2)", 5),
+             ("fld1; fmul %st(2), %st; faddp", 3),
+             ("fld %st(0); fmul %st(2), %st; faddp", 9),
+             ("fmul %st(2), %st; fxch; fadd %st(2), %st; fxch", 5),
+             ("fmul %st(1), %st; fld1; fcompp; fld1", 1)]
+
+
+@pytest.mark.parametrize("text, cycles", X87_LOOPS)
+@pytest.mark.parametrize("copies", [1, 600])
+def test_x87_instructions_depend_through_their_stack(text, cycles, copies):
+    write("in.s", (text.replace(";", "\n") + "\n") * copies)
+    result = run(write("core.ini", X87_CORE), "in.s", "--iterations", 600 // copies)
+    assert result["cycles"] / 600 == pytest.approx(cycles, abs=0.4)
+
+
+def test_an_exchange_waits_only_where_it_cannot_rename():
+    once, twice = (run(write("core.ini", X87_CORE), write("in.s", "fmul %st(2), %st\nfxch\n" * copies))["cycles"]
+                   for copies in (1, 2))
+    assert (once, twice) == pytest.approx((600, 500), abs=10)
+
+
+@needs("qemu-x86_64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 assembler")
+@pytest.mark.parametrize("text, cycles", [*X87_LOOPS, ("fmul %st(2), %st; fxch", 2.5)])
+def test_and_in_a_program(text, cycles):
+    write("in.s", f".globl _start\n_start: fld1; fld1; fld1; mov $2000, %ecx\n1: {text}; dec %ecx; jnz 1b\n"
+                  "mov $60, %eax; xor %edi, %edi; syscall\n")
+    call("cc", "-nostdlib", "-static", "in.s", "-o", "loop")
+    assert run(write("core.ini", X87_CORE), "--", "./loop")["cycles"] / 2000 == pytest.approx(cycles, abs=0.4)
 
 
 def test_fences_are_barriers():

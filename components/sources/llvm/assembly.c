@@ -16,6 +16,8 @@ static const cw_param params[] = {
             .help = "on x86, fences are barriers and a stack engine serves push and pop"),
     CW_BOOL(assembly, memory_dependencies, .init = true,
             .help = "a load waits for the earlier stores that it provably overlaps"),
+    CW_BOOL(assembly, x87_stack, .init = true,
+            .help = "x87 instructions depend on each other through their register stack"),
     CW_BOOL(assembly, acquire_at_cycle,
             .help = "take units as late as LLVM's AcquireAtCycle says, not all at issue"),
 };

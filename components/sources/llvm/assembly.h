@@ -104,7 +104,7 @@ typedef struct assembly {
     cw_component base;
     unsigned call_latency, skip_unsupported, syntax;
     bool intel_syntax, hex_immediates, instruments, target_extras;
-    bool memory_dependencies, acquire_at_cycle;
+    bool memory_dependencies, x87_stack, acquire_at_cycle;
 
     llvm_target target;
     cw_input *input;

@@ -7,6 +7,7 @@
 
 struct cw_decoder {
     llvm_target target;
+    bool met_x87;
 };
 
 typedef struct known_isa {
@@ -100,7 +101,8 @@ static bool decode_past_prefixes(llvm_target *target, const uint8_t *bytes, size
 cw_desc *cw_decode(cw_decoder *decoder, cw_core *core, const uint8_t *bytes, size_t size,
                    cw_error *error) {
     llvm_target *target = &decoder->target;
-    llvm_subject subject = {.call_latency = 1, .decoded = true, .target_extras = true};
+    llvm_subject subject = {
+        .call_latency = 1, .decoded = true, .target_extras = true, .x87_stack = true};
     cw_llvm_facts facts;
     if (!decode_past_prefixes(target, bytes, size, &subject, &facts)) {
         cw_desc *unknown = describe_unknown(target, core);
@@ -120,6 +122,7 @@ cw_desc *cw_decode(cw_decoder *decoder, cw_core *core, const uint8_t *bytes, siz
     cw_machine_instr *origin = NULL;
     cw_desc *desc = llvm_describe(target, core, &subject, &origin, error);
     if (desc) {
+        decoder->met_x87 |= x87_uses_stack(desc);
         desc->size = (uint8_t)size;
         origin->has_target =
             (desc->branch == CW_CONDITIONAL || desc->branch == CW_JUMP ||
@@ -127,4 +130,13 @@ cw_desc *cw_decode(cw_decoder *decoder, cw_core *core, const uint8_t *bytes, siz
             target->api->target(target->llvm, subject.instr, size, &origin->target_offset);
     }
     return desc;
+}
+
+void cw_decoder_follow(const cw_decoder *decoder, cw_core *core, cw_register_stack *stack,
+                       cw_record *records, size_t count) {
+    for (size_t i = 0; decoder->met_x87 && i < count; i++) {
+        if (x87_uses_stack(records[i].desc)) {
+            x87_place_record(&decoder->target, core, stack, &records[i]);
+        }
+    }
 }

@@ -219,6 +219,35 @@ static void mend_operands(draft *d) {
     }
 }
 
+/* Replaces the few places on the x87 stack that LLVM lists, with all of them. */
+static void mend_x87(draft *d, cw_arena *arena) {
+    cw_reg top = d->target->x87_top;
+    size_t kept = 0;
+    for (size_t i = 0; i < d->read_count; i++) {
+        d->reads[kept] = d->reads[i];
+        kept += (unsigned)(d->reads[i].reg - top) >= X87_DEPTH;
+    }
+    d->read_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < d->write_count; i++) {
+        d->writes[kept] = d->writes[i];
+        kept += (unsigned)(d->writes[i].reg - top) >= X87_DEPTH;
+    }
+    d->write_count = kept;
+    x87_places places = x87_places_of(d->target, d->traits->x87, &d->facts);
+    cw_advance late = {.cycles = (int16_t)CW_MIN(d->target->machine.load_latency, d->latency - 1U)};
+    CW_EACH_BIT (place, places.reads) {
+        add_read(d, (cw_reg)(top + place), UINT16_MAX, true, false);
+        if (d->flags & CW_LOAD && d->latency) { /* the operation follows the load */
+            d->reads[d->read_count - 1].advances = cw_copy(arena, &late, sizeof late);
+            d->reads[d->read_count - 1].advance_count = 1;
+        }
+    }
+    CW_EACH_BIT (place, places.writes) {
+        add_write(d, (cw_reg)(top + place), UINT16_MAX, NO_ENTRY, false);
+    }
+}
+
 static uint32_t mend_access(const draft *d, uint32_t access) {
     const char *kind = d->traits->kind;
     unsigned traits = d->traits->traits;
@@ -286,6 +315,7 @@ static cw_machine_instr *make_origin(const draft *d, cw_arena *arena) {
                                .may_store = d->facts.may_store,
                                .side_effects = d->facts.side_effects,
                                .target_extras = subject->target_extras,
+                               .x87 = subject->x87_stack ? d->traits->x87 : NULL,
                                .instr = subject->decoded ? NULL : subject->instr};
     return cw_copy(arena, &origin, sizeof origin);
 }
@@ -308,6 +338,9 @@ cw_desc *llvm_describe(llvm_target *target, cw_core *core, const llvm_subject *s
     find_writes(&d);
     if (d.mended) {
         mend_operands(&d);
+    }
+    if (subject->x87_stack && d.traits->x87) {
+        mend_x87(&d, core->arena);
     }
 
     cw_desc *desc = cw_desc_new(core, d.read_count, d.write_count, timing ? timing->use_count : 0);

@@ -41,7 +41,8 @@ static cw_desc *describe(builder *self, const statement *line) {
                             .printed = of->printed,
                             .where = {from->file, line->line},
                             .call_latency = from->call_latency,
-                            .target_extras = from->target_extras};
+                            .target_extras = from->target_extras,
+                            .x87_stack = from->x87_stack};
     cw_machine_instr *origin = NULL;
     cw_desc *desc = of->instr
                         ? llvm_describe(&from->target, self->core, &subject, &origin, self->error)
@@ -65,7 +66,7 @@ static cw_desc *describe(builder *self, const statement *line) {
 
 /* Whether it will be given operands that depend on its place in the loop. */
 static bool is_placed(const assembly *from, const cw_desc *desc) {
-    return from->memory_dependencies && may_link(desc);
+    return x87_uses_stack(desc) || (from->memory_dependencies && may_link(desc));
 }
 
 static cw_desc *find_description(builder *self, const statement *line) {
@@ -91,6 +92,7 @@ static bool describe_block(builder *self, const region *chosen, cw_stream *strea
             return false;
         }
     }
+    x87_place_loop(&self->from->target, block, stream->length);
     if (self->from->memory_dependencies) {
         link_accesses(&self->from->target, self->core, block, stream->length);
     }

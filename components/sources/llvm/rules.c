@@ -18,6 +18,7 @@ typedef CW_LIST(rule) rule_list;
 struct isa_rules {
     cw_arena *arena;
     cw_ini ini;
+    bool x86;
     cw_words prefixes;
     rule_list kinds, traits, texts[RULES_TEXTS];
     cw_map opcodes; /* number -> opcode_traits */
@@ -88,6 +89,7 @@ isa_rules *rules_read(const cw_registry *registry, const char *name, cw_arena *a
                       cw_error *error) {
     isa_rules *rules = CW_NEW(arena, isa_rules, 1);
     rules->arena = arena;
+    rules->x86 = strcmp(name, "x86-64") == 0;
     char *path = cw_registry_path(registry, arena, cw_format(arena, "configs/isa/%s.ini", name));
     if (!cw_ini_read(&rules->ini, arena, path, (cw_where){0}, error)) {
         return NULL;
@@ -139,6 +141,7 @@ const opcode_traits *rules_of_opcode(isa_rules *rules, unsigned opcode, const ch
         return *known;
     }
     opcode_traits *found = CW_NEW(rules->arena, opcode_traits, 1);
+    found->x87 = rules->x86 ? x87_effect_of(name) : NULL;
     name = without_prefix(rules, name);
     for (size_t i = 0; i < rules->kinds.count && !found->kind; i++) {
         found->kind = matches(&rules->kinds.at[i], name) ? rules->kinds.at[i].name : NULL;
@@ -179,15 +182,20 @@ static cw_register_class joined_class(const llvm_target *target, const char *nam
     return (cw_register_class){name, members.at, members.count};
 }
 
+static cw_reg register_named(const llvm_target *target, const char *name) {
+    for (size_t reg = 1; reg < target->isa.register_count; reg++) {
+        if (*target->table_names[reg] == *name && strcmp(target->table_names[reg], name) == 0) {
+            return (cw_reg)reg;
+        }
+    }
+    return 0;
+}
+
 static void mark_role(llvm_target *target, const char *key, uint8_t role) {
     cw_words names = rules_words(target->rules, "registers", key);
     for (size_t i = 0; i < names.count; i++) {
-        for (size_t reg = 1; reg < target->isa.register_count; reg++) {
-            if (strcmp(target->table_names[reg], names.at[i]) == 0) {
-                target->roles[reg] |= role;
-                break;
-            }
-        }
+        cw_reg reg = register_named(target, names.at[i]);
+        target->roles[reg] |= reg ? role : 0;
     }
 }
 
@@ -205,5 +213,6 @@ void llvm_read_registers(llvm_target *target) {
     mark_role(target, "stack", ROLE_STACK);
     mark_role(target, "pointers", ROLE_POINTER);
     mark_role(target, "count", ROLE_COUNT);
+    target->x87_top = target->rules->x86 ? register_named(target, "ST0") : 0;
     target->units = CW_NEW(target->arena, uint8_t, target->machine.resource_count);
 }

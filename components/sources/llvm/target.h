@@ -23,6 +23,7 @@ typedef struct llvm_target {
     const char *const *table_names; /* by register */
     const bool *constant;
     uint8_t *roles;
+    cw_reg x87_top; /* the other places of the stack follow it */
 
     bool timed;     /* descriptions take LLVM's timing */
     cw_map classes; /* number -> timing_class */
@@ -66,10 +67,13 @@ enum {
     TRAIT_ONLY_STORES = 1 << 9,
 };
 
+typedef struct x87_effect x87_effect;
+
 typedef struct opcode_traits {
     const char *kind;
     unsigned traits;
     uint32_t flags; /* of a cw_desc */
+    const x87_effect *x87;
 } opcode_traits;
 
 enum { ROLE_STACK = 1, ROLE_POINTER = 2, ROLE_COUNT = 4 }; /* of implicit registers */
@@ -111,7 +115,7 @@ typedef struct llvm_subject {
     cw_where where;
     unsigned call_latency; /* also that of a class with none */
     bool decoded;          /* of a real program, where a call takes what its class says */
-    bool target_extras;
+    bool target_extras, x87_stack;
     bool locked, repeated; /* by a prefix that is not part of `instr` */
 } llvm_subject;
 
@@ -120,6 +124,24 @@ cw_desc *llvm_describe(llvm_target *target, cw_core *core, const llvm_subject *s
                        cw_machine_instr **origin, cw_error *error);
 /* The first word of an instruction that is not a prefix. */
 char *llvm_mnemonic(cw_arena *arena, const char *printed);
+
+/* ---- x87.c ---- */
+
+enum { X87_DEPTH = 8 };
+
+/* As bits: those read before any push, and those written after it. */
+typedef struct x87_places {
+    unsigned reads, writes;
+} x87_places;
+
+const x87_effect *x87_effect_of(const char *opcode); /* NULL if it has none on the stack */
+x87_places x87_places_of(const llvm_target *target, const x87_effect *effect,
+                         const cw_llvm_facts *facts);
+bool x87_uses_stack(const cw_desc *desc);
+/* These turn places into registers: in unfinished descriptions, or by choosing a variant. */
+void x87_place_loop(const llvm_target *target, cw_desc **block, size_t length);
+void x87_place_record(const llvm_target *target, cw_core *core, cw_register_stack *stack,
+                      cw_record *record);
 
 /* ---- classify.c ---- */
 

@@ -30,6 +30,7 @@ typedef struct playback {
     cw_decoder *decoder;
     cw_core *core;
     cw_map descs; /* by encoding */
+    cw_register_stack stack;
     bool started;
     uint64_t played;
     playback_tally *tally;
@@ -162,6 +163,7 @@ static size_t read_records(void *state, cw_record *records, size_t room, cw_erro
             count += take_spare(self, records + count, room - count);
         }
     }
+    cw_decoder_follow(self->decoder, self->core, &self->stack, records, count);
     self->played += count;
     self->tally->instructions += count;
     return error->status ? 0 : count;

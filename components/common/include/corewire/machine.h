@@ -103,6 +103,7 @@ typedef struct cw_machine_instr {
     const char *source; /* its assembly as written, up to a newline or the end; NULL if decoded */
     const struct cw_llvm_instr *instr;
     const struct cw_access *access; /* see addresses.h */
+    const struct x87_effect *x87;   /* NULL unless it uses the x87 stack */
 } cw_machine_instr;
 
 /* NULL if `desc` is of another origin. */
@@ -136,6 +137,17 @@ const cw_isa *cw_decoder_isa(const cw_decoder *decoder);
  * give an instruction of kind "system" with the opcode "UNKNOWN". */
 cw_desc *cw_decode(cw_decoder *decoder, cw_core *core, const uint8_t *bytes, size_t size,
                    cw_error *error);
+
+/* The x87 stack of one run; all zeros at its start. */
+typedef struct cw_register_stack {
+    uint64_t order;
+    cw_map variants;
+} cw_register_stack;
+
+/* An x87 instruction names places on a stack, and what lies there depends on those before it. This
+ * takes all the records of a run in order, and gives such ones a variant that names registers. */
+void cw_decoder_follow(const cw_decoder *decoder, cw_core *core, cw_register_stack *stack,
+                       cw_record *records, size_t count);
 
 CW_END_DECLS
 #endif
