@@ -7,7 +7,8 @@ void cw_units_init(cw_units *units, const cw_core *core) {
         const cw_unit *unit = &core->units[i];
         units->rotors[i].all = units->rotors[i].turn = unit->members;
         if (!unit->group) {
-            units->plain[i] =
+            units->plain[i] = CW_NEW(core->arena, cw_plain_unit, 1);
+            *units->plain[i] =
                 (cw_plain_unit){.bit = CW_BIT(i),
                                 .and_below = (UINT64_C(2) << i) - 1,
                                 .instances = unit->instances,
@@ -26,7 +27,7 @@ void cw_units_init(cw_units *units, const cw_core *core) {
 /* Only a group that something chooses from needs its rotor kept up. */
 static void watch_group(cw_units *units, size_t group) {
     CW_EACH_BIT (member, units->watched >> group & 1 ? 0 : units->core->units[group].members) {
-        cw_rotor **last = units->plain[member].around;
+        cw_rotor **last = units->plain[member]->around;
         while (*last) {
             last++;
         }
@@ -39,8 +40,9 @@ void cw_units_prepare(cw_units *units, bool watched) {
     /* Once a use may be late, instances are no longer alike, and a view must not change the run. */
     watched &= units->core->stream.closed && !units->any_timed;
     for (size_t i = 0; i < units->core->unit_count; i++) {
-        units->plain[i].rotating = watched;
-        if (units->core->units[i].group && !units->core->stream.closed) {
+        if (units->plain[i]) {
+            units->plain[i]->rotating = watched;
+        } else if (!units->core->stream.closed) {
             watch_group(units, i);
         }
     }
@@ -147,13 +149,26 @@ static void add_tests(const cw_core *core, cw_unit_plan *plan) {
     plan->tests_end = test;
 }
 
-static void add_needs(const cw_core *core, cw_unit_plan *plan) {
-    uint64_t *need = CW_NEW(core->arena, uint64_t, plan->use_count + 1);
-    plan->needs = plan->careful ? NULL : need;
-    for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
-        *need++ = core->units[use->unit].members;
-        plan->needs = use->demand > 1 ? NULL : plan->needs;
+static cw_unit_taker take_lasting, take_briefly, take_singles;
+
+static void find_shortcuts(const cw_core *core, cw_unit_plan *plan) {
+    plan->simple = !plan->careful && plan->use_count && plan->use_count <= CW_UNIT_NEEDS;
+    bool brief = true;
+    bool single = true;
+    for (size_t i = 0; i < plan->use_count; i++) {
+        const cw_use *use = &plan->uses[i];
+        const cw_unit *unit = &core->units[use->unit];
+        for (size_t need = i; need < CW_UNIT_NEEDS; need++) {
+            plan->needs[need] = unit->members;
+        }
+        plan->simple &= use->demand == 1;
+        brief &= use->cycles == 1;
+        single &= cw_count_bits(unit->instances) == cw_count_bits(unit->members);
     }
+    plan->take = plan->careful ? cw_units_take_carefully
+                 : !brief      ? take_lasting
+                 : single      ? take_singles
+                               : take_briefly;
 }
 
 static void add_steps(cw_units *units, cw_unit_plan *plan) {
@@ -202,7 +217,7 @@ const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc) {
     add_tests(core, plan);
     add_steps(units, plan);
     plan->careful = plan->overlaps || plan->reserves || plan->crowded || plan->timed;
-    add_needs(core, plan);
+    find_shortcuts(core, plan);
     return plan;
 }
 
@@ -218,7 +233,7 @@ static inline cw_plain_unit *choose_unit(cw_units *units, cw_rotor *rotor, uint6
         refill(rotor);
         rotor->turn = choices & rotor->turn ? rotor->turn : rotor->all;
     }
-    cw_plain_unit *chosen = &units->plain[cw_highest_bit(choices & rotor->turn)];
+    cw_plain_unit *chosen = units->plain[cw_highest_bit(choices & rotor->turn)];
     rotor->turn &= chosen->and_below;
     return chosen;
 }
@@ -268,6 +283,7 @@ static void reserve(cw_units *units, const cw_unit_plan *plan) {
     for (const cw_use *use = plan->uses; use < plan->uses + plan->use_count; use++) {
         if (use->reserves) {
             units->reserved |= CW_BIT(use->unit);
+            units->restricted = true;
             units->reserved_until[use->unit] = units->now + use->cycles;
             units->next_release = CW_MIN(units->next_release, units->now + use->cycles);
         }
@@ -285,14 +301,13 @@ static unsigned queue_on(cw_units *units, uint64_t instances, unsigned cycles) {
         first = free_from(units, (unsigned)instance) <= free_from(units, first) ? (unsigned)instance
                                                                                 : first;
     }
-    hold_until(units, &units->plain[units->unit_of[first]], first,
-               free_from(units, first) + cycles);
+    hold_until(units, units->plain[units->unit_of[first]], first, free_from(units, first) + cycles);
     return first;
 }
 
 static void occupy_or_queue(cw_units *units, unsigned instance, unsigned start, unsigned cycles) {
     if (units->free >> instance & 1) {
-        occupy(units, &units->plain[units->unit_of[instance]], instance, CW_BIT(instance),
+        occupy(units, units->plain[units->unit_of[instance]], instance, CW_BIT(instance),
                start + cycles);
     } else {
         queue_on(units, CW_BIT(instance), cycles);
@@ -300,20 +315,22 @@ static void occupy_or_queue(cw_units *units, unsigned instance, unsigned start, 
 }
 
 /* `choices` are the step's members that are available, of which there must be one. */
-__attribute__((always_inline)) static inline void
-take_among(cw_units *units, const cw_unit_step *step, uint64_t choices, cw_grant *grant) {
+__attribute__((always_inline)) static inline void take_among(cw_units *units,
+                                                             const cw_unit_step *step,
+                                                             uint64_t choices, cw_grant *grant,
+                                                             unsigned cycles, bool single) {
     cw_plain_unit *unit = choose_unit(units, step->rotor, choices);
     unsigned instance = unit->first;
-    grant->cycles = (uint16_t)step->cycles;
-    if (unit->several) {
+    grant->cycles = (uint16_t)cycles;
+    if (!single && unit->several) {
         instance = choose_instance(unit, units->free);
         grant->instance = (uint8_t)instance;
-        if (!occupy(units, unit, instance, CW_BIT(instance), step->cycles)) {
+        if (!occupy(units, unit, instance, CW_BIT(instance), cycles)) {
             return;
         }
     } else {
         grant->instance = (uint8_t)instance;
-        occupy(units, unit, instance, unit->instances, step->cycles);
+        occupy(units, unit, instance, unit->instances, cycles);
     }
     uint64_t bit = unit->bit;
     for (cw_rotor **group = unit->around; *group; group++) {
@@ -324,7 +341,7 @@ take_among(cw_units *units, const cw_unit_step *step, uint64_t choices, cw_grant
 static void take_step(cw_units *units, const cw_unit_step *step, cw_grant *grant) {
     uint64_t choices = step->members & units->available;
     if (choices) {
-        take_among(units, step, choices, grant);
+        take_among(units, step, choices, grant, step->cycles, false);
     } else {
         uint64_t instances = units->core->units[step->use->unit].instances;
         *grant =
@@ -394,11 +411,11 @@ static void take_in_time(cw_units *units, const cw_unit_plan *plan, cw_grant *gr
         }
         units->booked |= units->future[instance] ? CW_BIT(instance) : 0;
     }
+    units->restricted |= units->booked != 0;
     units->next_release = units->booked ? units->now + 1 : units->next_release;
 }
 
-__attribute__((noinline)) static void take_carefully(cw_units *units, const cw_unit_plan *plan,
-                                                     cw_grant *grant) {
+void cw_units_take_carefully(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
     if (plan->reserves) {
         reserve(units, plan);
     }
@@ -413,16 +430,25 @@ __attribute__((noinline)) static void take_carefully(cw_units *units, const cw_u
     }
 }
 
-void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
-    grants->count = plan->step_count;
-    if (CW_UNLIKELY(plan->careful || units->booked)) {
-        take_carefully(units, plan, grants->at);
-        return;
+/* A plan that is not careful finds every step a choice. */
+__attribute__((always_inline)) static inline void
+take_steps(cw_units *units, const cw_unit_plan *plan, cw_grant *grant, bool brief, bool single) {
+    for (const cw_unit_step *step = plan->steps, *end = plan->steps_end; step != end; step++) {
+        take_among(units, step, step->members & units->available, grant++, brief ? 1 : step->cycles,
+                   single);
     }
-    cw_grant *grant = grants->at;
-    for (const cw_unit_step *step = plan->steps; step != plan->steps_end; step++) {
-        take_among(units, step, step->members & units->available, grant++);
-    }
+}
+
+static void take_briefly(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
+    take_steps(units, plan, grant, true, false);
+}
+
+static void take_lasting(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
+    take_steps(units, plan, grant, false, false);
+}
+
+static void take_singles(cw_units *units, const cw_unit_plan *plan, cw_grant *grant) {
+    take_steps(units, plan, grant, true, true);
 }
 
 void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants) {
@@ -462,6 +488,7 @@ void cw_units_release(cw_units *units, cw_cycle now) {
         *future = now - units->now < 64 ? *future >> (now - units->now) : 0;
         units->booked &= *future ? UINT64_MAX : ~CW_BIT(instance);
     }
+    units->restricted = units->reserved | units->booked;
     units->next_release = units->booked ? now + 1 : next;
 }
 

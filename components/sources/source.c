@@ -2,7 +2,7 @@
  * again after a flush. */
 #include <corewire/core.h>
 
-enum { READ_AT_ONCE = 256 };
+enum { READ_AT_ONCE = 64 };
 
 typedef struct source {
     cw_component base;

@@ -63,6 +63,21 @@ static void enlist(cw_model *model, cw_component *self) {
     }
 }
 
+static bool init(cw_component *self) {
+    const cw_type *type = self->type;
+    bool failed_before = self->model && self->model->state == CW_FAILED;
+    if (!failed_before) {
+        self->error->text[0] = 0;
+    }
+    if (!type->init || type->init(self)) {
+        return true;
+    }
+    return !self->error->text[0] &&
+           cw_refuse(self, NULL,
+                     "the init hook of '%s' failed without a reason; return cw_refuse(...) from it",
+                     type->name);
+}
+
 static cw_component *make(const maker *from, const cw_part *part, const char *name) {
     const cw_type *type = part->type;
     cw_component *self = cw_copy(from->like.arena, part->state, type->size);
@@ -78,7 +93,7 @@ static cw_component *make(const maker *from, const cw_part *part, const char *na
                                (cw_policy *)((char *)self + param->offset));
         }
     }
-    good = good && (!type->init || type->init(self));
+    good = good && init(self);
     if (self->model) {
         enlist(self->model, self);
     } else if (!good && type->destroy) {

@@ -2,8 +2,8 @@
 #include "model.h"
 
 /* Retired instructions stay readable for late readers of their results, and for as long as a
- * message about them can be on a wire. */
-enum { KEPT_RETIRED = 64, MOST_A_CYCLE = 16, LARGEST_RING = 1 << 22 };
+ * message about them can be on a wire, for which the window is larger than what stages hold. */
+enum { KEPT_RETIRED = 56, MOST_A_CYCLE = 16, LARGEST_RING = 1 << 22 };
 
 void cw_hold(cw_component *self, size_t instructions) { self->core->window += instructions; }
 
@@ -16,7 +16,7 @@ void cw_annex_add(cw_component *self, size_t size) {
 void cw_core_make_ring(cw_core *core) {
     size_t on_wires = CW_MIN(core->rest->wire_cycles * MOST_A_CYCLE, LARGEST_RING / 8);
     core->window = CW_MIN(CW_MAX(core->window, 1) + on_wires, LARGEST_RING / 2);
-    size_t size = cw_round_up(core->window + KEPT_RETIRED + on_wires);
+    size_t size = cw_round_up(core->window + KEPT_RETIRED);
     size_t stride = sizeof(cw_instr) + core->rest->annexes;
     char *instrs = cw_alloc(core->arena, size, stride);
     core->ring = CW_NEW(core->arena, cw_instr *, 2 * size);

@@ -75,7 +75,7 @@ bool cw_desc_publish(cw_core *core, cw_desc *desc) {
     desc->id = (uint32_t)core->descs.count;
     *CW_PUSH(core->arena, core->descs) = desc;
     for (size_t i = 0; i < learners->count; i++) {
-        *((void **)desc - 1 - i) = learners->at[i]->type->learn(learners->at[i], desc);
+        cw_note_set(learners->at[i], desc, learners->at[i]->type->learn(learners->at[i], desc));
     }
     desc->claims = cw_intern(core, desc->claims, desc->claim_count * sizeof(cw_claim));
     return core->model->state != CW_FAILED;

@@ -87,11 +87,27 @@ static void check_progress(cw_model *model, cw_cycle next) {
     model->next_check = model->warmup ? 0 : next + CHECK_INTERVAL;
 }
 
+static bool check_pools(const cw_core *core) {
+    for (size_t i = 0; i < core->pools.count; i++) {
+        const cw_pool *pool = core->pools.at[i];
+        if ((int64_t)pool->used < 0) {
+            return cw_refuse(pool->owner, NULL,
+                             "'%s' gave back more entries than it took; balance cw_pool_take and "
+                             "cw_pool_release",
+                             pool->owner->name);
+        }
+    }
+    return true;
+}
+
 static void finish(cw_model *model) {
     model->state = CW_FINISHED;
     for (cw_core *core = model->cores; core < model->cores + model->design->cores.count; core++) {
         const cw_input *input = core->input;
         const cw_input_hooks *hooks = input ? input->reader.hooks : NULL;
+        if (!check_pools(core)) {
+            return;
+        }
         if (!input) {
             continue;
         }

@@ -2,6 +2,8 @@
 
 #include <corewire/renaming.h>
 
+#include <string.h>
+
 static const cw_register_file *file_of_move(const cw_core *core, const cw_desc *desc) {
     size_t count = desc->write_count;
     if (!(desc->flags & CW_MOVE) || count != desc->read_count || count < 1 || count > 2) {
@@ -40,12 +42,11 @@ void cw_rename_planner_init(rename_planner *planner, cw_core *core, bool in_orde
     cw_rename_cells_init(&planner->cells, core);
 }
 
-/* The copy of a draft that all equal ones share. */
-#define KEEP(planner, draft)                                                                       \
-    cw_intern((planner)->core, (draft).count ? (void *)(draft).at : "",                            \
-              (draft).count * sizeof *(draft).at)
+static plan_entry *add_entry(rename_planner *planner) {
+    return CW_PUSH(planner->core->arena, planner->entries);
+}
 
-static size_t find_write(const rename_planner *planner, uint32_t cell) {
+static size_t find_write(const rename_planner *planner, size_t cell) {
     size_t at = 0;
     while (at < planner->writes.count && planner->writes.at[at].cell != cell) {
         at++;
@@ -97,15 +98,16 @@ static void plan_writes(rename_planner *planner, const cw_desc *desc, rename_pla
             }
         }
     }
-    plan->writes = KEEP(planner, planner->writes);
-    plan->writes_end = plan->writes + planner->writes.count;
+    for (size_t i = 0; i < planner->writes.count; i++) {
+        add_entry(planner)->write = planner->writes.at[i];
+    }
+    plan->writes = (uint32_t)planner->writes.count;
 }
 
 /* An entry like `like` for each family among `read_cells`. */
 static void plan_families(rename_planner *planner, cell_read like, read_details details) {
     const cell_family *families = planner->cells.families;
     uint16_t *cells = planner->read_cells.at;
-    planner->dep_count += planner->read_cells.count;
     for (size_t i = 0; i < planner->read_cells.count; i++) {
         if (!cells[i]) {
             continue;
@@ -121,13 +123,13 @@ static void plan_families(rename_planner *planner, cell_read like, read_details 
         details.parts = NULL;
         if (planner->parts.count) {
             (void)CW_PUSH(planner->core->arena, planner->parts);
-            details.parts = KEEP(planner, planner->parts);
+            details.parts = cw_intern(planner->core, planner->parts.at,
+                                      planner->parts.count * sizeof(uint16_t));
         }
-        like.details = details.parts || like.careful
-                           ? cw_intern(planner->core, &details, sizeof details)
-                           : NULL;
-        *CW_PUSH(planner->core->arena, planner->reads) = like;
-        like.careful = true;
+        like.details =
+            details.parts || like.kind ? cw_intern(planner->core, &details, sizeof details) : NULL;
+        add_entry(planner)->read = like;
+        like.kind = CW_MAX(like.kind, CAREFUL_READ);
     }
     planner->read_cells.count = 0;
 }
@@ -148,17 +150,18 @@ static void plan_read(rename_planner *planner, const cw_read *read, size_t opera
     for (size_t i = 0; i < whole->sub_count; i++) {
         gather(planner, whole->subs[i]);
     }
-    cell_read like = {.operand = (uint8_t)operand, .careful = read->skip};
+    cell_read like = {.operand = (uint8_t)operand, .kind = read->skip ? CAREFUL_READ : PLAIN_READ};
     read_details details = {.advanced.skip = read->skip};
     bool matters = false;
     for (size_t i = 0; i < read->advance_count; i++) {
         matters |= read->advances[i].cycles != 0;
-        like.looks_back |= read->advances[i].cycles < 0;
+        like.kind = read->advances[i].cycles < 0 ? LATE_READ : like.kind;
     }
-    if (matters && !like.looks_back && !read->advances[0].write_id) {
+    if (matters && like.kind != LATE_READ && !read->advances[0].write_id) {
         like.slack = (uint16_t)read->advances[0].cycles;
     } else if (matters) {
-        like.careful = true;
+        like.kind = CW_MAX(like.kind, ADVANCED_READ);
+        details.known[0].id = 1; /* not one that goes there */
         details.advanced.advance_count = read->advance_count;
         details.advanced.advances =
             cw_intern(planner->core, read->advances, read->advance_count * sizeof(cw_advance));
@@ -166,26 +169,27 @@ static void plan_read(rename_planner *planner, const cw_read *read, size_t opera
     plan_families(planner, like, details);
 }
 
-static void plan_zero(rename_planner *planner, const cw_reg *regs, size_t count, zero_write like) {
+static void plan_zero(rename_planner *planner, rename_plan *plan, const cw_reg *regs, size_t count,
+                      zero_write like) {
     for (size_t i = 0; i < count; i++) {
-        const zero_write *drafted = planner->zeros.at;
-        size_t at = 0;
+        const plan_entry *drafted = planner->entries.at;
+        size_t at = planner->entries.count - plan->zeros;
         like.word = regs[i] / 64U;
-        while (at < planner->zeros.count &&
-               (drafted[at].word != like.word || drafted[at].write != like.write)) {
+        while (at < planner->entries.count &&
+               (drafted[at].zero.word != like.word || drafted[at].zero.write != like.write)) {
             at++;
         }
-        if (at == planner->zeros.count) {
-            *CW_PUSH(planner->core->arena, planner->zeros) = like;
+        if (at == planner->entries.count) {
+            add_entry(planner)->zero = like;
+            plan->zeros++;
         }
-        planner->zeros.at[at].registers |= CW_BIT(regs[i] % 64);
+        planner->entries.at[at].zero.registers |= CW_BIT(regs[i] % 64);
     }
 }
 
 /* Only the registers of a file that eliminates moves are ever asked about. */
 static void plan_zeros(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
     const cw_core *core = planner->core;
-    planner->zeros.count = 0;
     for (size_t i = 0; i < desc->write_count; i++) {
         const cw_write *write = &desc->writes[i];
         const cw_home *home = &core->homes[write->reg];
@@ -193,13 +197,11 @@ static void plan_zeros(rename_planner *planner, const cw_desc *desc, rename_plan
         const cw_register *whole = &core->isa->registers[reg];
         zero_write like = {.write = (uint8_t)i, .zero = write->zero};
         if (home->file && home->file->moves.count) {
-            plan_zero(planner, &reg, 1, like);
-            plan_zero(planner, whole->subs, whole->sub_count, like);
-            plan_zero(planner, whole->supers, write->clears ? whole->super_count : 0, like);
+            plan_zero(planner, plan, &reg, 1, like);
+            plan_zero(planner, plan, whole->subs, whole->sub_count, like);
+            plan_zero(planner, plan, whole->supers, write->clears ? whole->super_count : 0, like);
         }
     }
-    plan->zeros = KEEP(planner, planner->zeros);
-    plan->zeros_end = plan->zeros + planner->zeros.count;
 }
 
 /* A load of unknown latency must not wait for what only the operation on its data needs. */
@@ -218,11 +220,24 @@ static void plan_reads(rename_planner *planner, const cw_desc *desc, bool later)
     }
 }
 
-void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *plan) {
+static rename_plan *keep(rename_planner *planner, const rename_plan *plan) {
+    size_t size = sizeof *plan + planner->entries.count * sizeof(plan_entry);
+    for (planner->whole.count = 0; planner->whole.count * sizeof(uint64_t) < size;) {
+        (void)CW_PUSH(planner->core->arena, planner->whole);
+    }
+    rename_plan *whole = memcpy(planner->whole.at, plan, sizeof *plan);
+    for (size_t i = 0; i < planner->entries.count; i++) {
+        whole->entries[i] = planner->entries.at[i];
+    }
+    return cw_intern(planner->core, whole, size);
+}
+
+rename_plan *cw_rename_plan(rename_planner *planner, const cw_desc *desc) {
     const cw_core *core = planner->core;
     uint64_t merging = cw_rename_cells_play(&planner->cells, desc);
-    plan_writes(planner, desc, plan);
-    planner->reads.count = planner->dep_count = 0;
+    rename_plan plan;
+    memset(&plan, 0, sizeof plan);
+    planner->entries.count = 0;
     plan_reads(planner, desc, false);
     CW_EACH_BIT (i, planner->in_order ? 0 : merging) {
         const cw_write *write = &desc->writes[i];
@@ -232,16 +247,15 @@ void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *p
         gather(planner, core->homes[write->reg].reg);
         plan_families(planner, like, (read_details){0});
     }
-    size_t early = planner->reads.count;
-    plan_reads(planner, desc, true);
-    plan->reads = KEEP(planner, planner->reads);
-    plan->reads_end = plan->reads + early;
-    plan->later_end = plan->reads + planner->reads.count;
-    plan->most_deps = (uint16_t)CW_MIN(planner->dep_count, UINT16_MAX);
-    plan->move_file = planner->in_order ? NULL : file_of_move(core, desc);
-    plan->unusual = plan->splits || plan->move_file || early < planner->reads.count ||
-                    (planner->cells.window && desc->flags & CW_MOVES_WINDOW);
+    plan.reads = (uint32_t)planner->entries.count;
+    plan_writes(planner, desc, &plan);
     if (planner->tracks_zeros) {
-        plan_zeros(planner, desc, plan);
+        plan_zeros(planner, desc, &plan);
     }
+    plan_reads(planner, desc, true);
+    plan.later = (uint32_t)planner->entries.count - plan.reads - plan.writes - plan.zeros;
+    plan.move_file = planner->in_order ? NULL : file_of_move(core, desc);
+    plan.unusual = plan.splits || plan.move_file || plan.later || plan.reads > USUAL_DEPS ||
+                   (planner->cells.window && desc->flags & CW_MOVES_WINDOW);
+    return keep(planner, &plan);
 }

@@ -13,23 +13,35 @@ typedef struct written {
 
 typedef struct cell_write {
     written facts;
-    uint32_t cell; /* the head, if it fills a whole family */
+    size_t cell; /* the head, if it fills a whole family */
 } cell_write;
+
+enum { KNOWN_ADVANCES = 16 };
 
 /* What few reads need. */
 typedef struct read_details {
     cw_read advanced;      /* only its advances and skip */
     const uint16_t *parts; /* up to 0: the cells to gather while the family is split */
+    /* A cache of cw_advance_of, by the low bits of the write's id, as the list can be long. */
+    struct {
+        uint16_t id, cycles;
+    } known[KNOWN_ADVANCES];
 } read_details;
 
+typedef enum read_kind {
+    PLAIN_READ,
+    ADVANCED_READ, /* its advance depends on the write, and is never negative */
+    CAREFUL_READ,  /* it has a skip, or an earlier entry is for the same operand */
+    LATE_READ      /* it may depend on a producer that has retired */
+} read_kind;
+
 typedef struct cell_read {
-    const read_details *details;
+    read_details *details;
     uint16_t cell;  /* a head */
     uint16_t slack; /* a constant advance, or how much of an earlier write a partial one overlaps */
     uint8_t operand;
     bool partial;
-    bool looks_back; /* it may depend on a producer that has retired */
-    bool careful;    /* it has advances or a skip, or an earlier entry is for the same operand */
+    uint16_t kind;
 } cell_read;
 
 /* The registers, within one word of a bit set, that a write makes zero or not. */
@@ -39,15 +51,23 @@ typedef struct zero_write {
     uint16_t write, zero;
 } zero_write;
 
+typedef union plan_entry {
+    cell_read read;
+    cell_write write;
+    zero_write zero;
+} plan_entry;
+
+/* The annex of an instruction holds this many dependencies. */
+enum { USUAL_DEPS = 3 };
+
+/* Equal plans are one. The entries are its reads, its writes, its zeros (none if no move will ask),
+ * and then the reads of the operation that follows a load. */
 typedef struct rename_plan {
-    cell_read *reads, *reads_end;
-    cell_write *writes, *writes_end;
-    zero_write *zeros, *zeros_end; /* none if no move will ask */
-    uint16_t most_deps;
-    bool splits;          /* some of `writes` are not to heads */
-    bool unusual;         /* it splits, has one of the next two, or moves a window */
-    cell_read *later_end; /* from reads_end: operands of the operation that follows a load */
     const cw_register_file *move_file; /* that may eliminate it, if any */
+    uint32_t reads, writes, zeros, later;
+    bool splits;  /* some of its writes are not to heads */
+    bool unusual; /* that, or it is a move, moves a window, or has later or many reads */
+    plan_entry entries[];
 } rename_plan;
 
 typedef struct rename_planner {
@@ -55,14 +75,13 @@ typedef struct rename_planner {
     bool in_order;
     bool tracks_zeros;
     rename_cells cells;
-    CW_LIST(cell_read) reads; /* drafts */
+    CW_LIST(plan_entry) entries; /* a draft */
+    CW_LIST(uint64_t) whole;     /* and the plan around it */
     CW_LIST(cell_write) writes;
-    CW_LIST(zero_write) zeros;
     CW_LIST(uint16_t) read_cells, parts;
-    size_t dep_count;
 } rename_planner;
 
 void cw_rename_planner_init(rename_planner *planner, cw_core *core, bool in_order);
-void cw_rename_plan(rename_planner *planner, const cw_desc *desc, rename_plan *plan);
+rename_plan *cw_rename_plan(rename_planner *planner, const cw_desc *desc);
 
 #endif

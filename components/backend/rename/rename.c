@@ -8,13 +8,12 @@
 
 /* A reader that needs a value late still depends on a producer retired this recently. */
 enum { RECENTLY_RETIRED = 48 };
-/* The annex of an instruction holds this many dependencies; more go elsewhere. */
-enum { USUAL_DEPS = 3 };
 /* In place of `after`, in the head of a family whose members have values of their own. */
 #define SPLIT UINT64_MAX
 
 typedef struct value {
     uint64_t after; /* one more than the producer's number, or 0 for none */
+    cw_instr *producer;
     written facts;
 } value;
 
@@ -35,8 +34,8 @@ typedef struct renamer {
     uint64_t eliminated;
 } renamer;
 
-static bool is_known(const cw_dep *first, const cw_dep *added) {
-    for (const cw_dep *dep = first; dep < added; dep++) {
+static bool is_known(const cw_instr *instr, size_t first, const cw_dep *added) {
+    for (const cw_dep *dep = instr->deps + first; dep < instr->deps + instr->dep_count; dep++) {
         if (dep->producer == added->producer && dep->write == added->write &&
             dep->operand == added->operand) {
             return true;
@@ -45,72 +44,101 @@ static bool is_known(const cw_dep *first, const cw_dep *added) {
     return false;
 }
 
-static inline void fill_dep(const renamer *self, cw_dep *dep, const cell_read *read, value from,
-                            int delay) {
-    *dep = (cw_dep){.producer = cw_instr_at(self->base.core, from.after - 1),
-                    .delay = delay,
-                    .write = from.facts.index,
-                    .operand = read->operand,
-                    .partial = read->partial,
-                    .late = from.facts.late};
+static inline void fill_dep(cw_dep *dep, const cell_read *read, const value *from, int delay) {
+    dep->producer = from->producer;
+    dep->delay = delay;
+    dep->write = from->facts.index;
+    dep->operand = read->operand;
+    dep->partial = read->partial;
+    dep->late = from->facts.late;
+    dep->lingers = false;
+    dep->padding = 0;
 }
 
-static inline cw_dep *add_any_dep(const renamer *self, const cw_dep *first, cw_dep *dep,
-                                  const cell_read *read, value from) {
-    const cw_read *advanced = &read->details->advanced;
+static void add_any_dep(const renamer *self, cw_instr *instr, size_t first, const cell_read *read,
+                        value from) {
+    static const cw_read ordinary = {0};
+    const cw_read *advanced = read->details ? &read->details->advanced : &ordinary;
     int advance = read->slack + cw_advance_of(advanced, from.facts.id);
+    if (read->kind == ADVANCED_READ) {
+        read->details->known[from.facts.id % KNOWN_ADVANCES].id = from.facts.id;
+        read->details->known[from.facts.id % KNOWN_ADVANCES].cycles = (uint16_t)advance;
+    }
     from.after -= CW_MIN(from.after, advanced->skip);
     bool retired = from.after <= self->retired;
     if (retired && (advance >= 0 || !from.after || from.after + RECENTLY_RETIRED < self->retired)) {
-        return dep;
+        return;
     }
-    fill_dep(self, dep, read, from,
+    cw_dep dep;
+    from.producer = cw_instr_at(self->base.core, from.after - 1);
+    fill_dep(&dep, read, &from,
              (retired ? from.facts.whole_latency : from.facts.latency) - advance);
-    dep->lingers = !retired && advance < 0;
-    if (is_known(first, dep)) {
-        return dep;
+    dep.lingers = !retired && advance < 0;
+    if (is_known(instr, first, &dep) || instr->dep_count == UINT16_MAX) {
+        return;
     }
-    dep->producer->users++;
-    return dep + 1;
+    if (instr->dep_count == instr->dep_room) {
+        size_t room = 0;
+        cw_grow(self->base.arena, &instr->deps, instr->dep_count, &room, sizeof dep);
+        instr->dep_room = (uint16_t)CW_MIN(room, UINT16_MAX);
+    }
+    instr->deps[instr->dep_count++] = dep;
+    from.producer->users++;
 }
 
-__attribute__((noinline)) static cw_dep *
-add_deps_carefully(const renamer *self, const cw_dep *first, cw_dep *dep, const cell_read *read) {
-    if (self->cells[read->cell].after != SPLIT) {
-        return add_any_dep(self, first, dep, read, self->cells[read->cell]);
-    }
-    for (const uint16_t *part = read->details->parts; *part; part++) {
-        dep = add_any_dep(self, first, dep, read, self->cells[*part]);
-    }
-    return dep;
-}
-
-/* Returns how many it has added. */
-__attribute__((always_inline)) static inline uint16_t
-add_deps(const renamer *self, cw_dep *first, const cell_read *read, const cell_read *end) {
-    cw_dep *dep = first;
-    for (; read != end; read++) {
-        const value *from = &self->cells[read->cell];
-        if (from->after <= self->retired && !read->looks_back) {
+/* Adds to the `dep_count` so far. Those from `first` on are not repeated. */
+__attribute__((noinline)) static void add_any_deps(const renamer *self, cw_instr *instr,
+                                                   size_t first, const plan_entry *at,
+                                                   const plan_entry *end) {
+    for (; at != end; at++) {
+        const value *whole = &self->cells[at->read.cell];
+        if (whole->after != SPLIT) {
+            add_any_dep(self, instr, first, &at->read, *whole);
             continue;
         }
-        if (CW_UNLIKELY(read->careful || from->after == SPLIT)) {
-            dep = add_deps_carefully(self, first, dep, read);
-        } else {
-            fill_dep(self, dep, read, *from, from->facts.latency - read->slack);
-            dep++->producer->users++;
+        for (const uint16_t *part = at->read.details->parts; *part; part++) {
+            add_any_dep(self, instr, first, &at->read, self->cells[*part]);
         }
     }
-    return (uint16_t)(dep - first);
+}
+
+/* Adds the dependencies of as many reads as are plain, and returns the first that is not. */
+static inline const plan_entry *add_plain_deps(const renamer *self, cw_instr *instr,
+                                               const plan_entry *at, const plan_entry *end) {
+    cw_dep *dep = instr->deps;
+    uint16_t count = 0;
+    for (; at != end; at++) {
+        const cell_read *read = &at->read;
+        const value *from = &self->cells[read->cell];
+        if (from->after <= self->retired && read->kind != LATE_READ) {
+            continue;
+        }
+        int advance = read->slack;
+        if (CW_UNLIKELY(from->after == SPLIT)) {
+            break;
+        }
+        if (read->kind != PLAIN_READ) {
+            size_t known = from->facts.id % KNOWN_ADVANCES;
+            if (read->kind != ADVANCED_READ || read->details->known[known].id != from->facts.id) {
+                break;
+            }
+            advance = read->details->known[known].cycles;
+        }
+        fill_dep(dep++, read, from, from->facts.latency - advance);
+        from->producer->users++;
+        count++;
+    }
+    instr->dep_count = count;
+    return at;
 }
 
 /* Before a write to only some of a family, each member gets the value that they all had. */
 static void split_families(renamer *self, const rename_plan *plan) {
     const cell_family *families = self->planner.cells.families;
-    for (const cell_write *write = plan->writes; plan->splits && write != plan->writes_end;
-         write++) {
-        uint32_t head = families[write->cell].head;
-        if (head != write->cell && self->cells[head].after != SPLIT) {
+    for (size_t i = 0; plan->splits && i < plan->writes; i++) {
+        size_t written_cell = plan->entries[plan->reads + i].write.cell;
+        uint32_t head = families[written_cell].head;
+        if (head != written_cell && self->cells[head].after != SPLIT) {
             for (uint32_t cell = families[head].first; cell; cell = families[cell].next) {
                 self->cells[cell] = self->cells[head];
             }
@@ -119,44 +147,49 @@ static void split_families(renamer *self, const rename_plan *plan) {
     }
 }
 
-static inline void record_writes(renamer *self, const cw_instr *instr, const rename_plan *plan) {
-    uint64_t after = instr->seq + 1;
-    for (const cell_write *write = plan->writes, *end = plan->writes_end; write != end; write++) {
-        self->cells[write->cell] = (value){after, write->facts};
+/* Returns the entry after them. */
+static inline const plan_entry *record_writes(renamer *self, cw_instr *instr, const plan_entry *at,
+                                              size_t count) {
+    for (; count; count--, at++) {
+        self->cells[at->write.cell] = (value){instr->seq + 1, instr, at->write.facts};
     }
+    return at;
 }
 
 /* The first read goes to the last write, which matters for an exchange. */
-static void share_values(renamer *self, const cw_instr *instr, const rename_plan *plan) {
+static void share_values(renamer *self, const cw_instr *instr, const plan_entry *at, size_t count) {
     const value *sources = self->shared[instr->index];
-    for (const cell_write *write = plan->writes; write != plan->writes_end; write++) {
-        self->cells[write->cell] = sources[instr->desc->write_count - 1 - write->facts.index];
+    for (; count; count--, at++) {
+        self->cells[at->write.cell] = sources[instr->desc->write_count - 1 - at->write.facts.index];
     }
 }
 
 /* False if a source is pieced together from several writes in flight, which takes a real move. */
 static bool find_sources(const renamer *self, const rename_plan *plan, value *sources) {
     sources[0] = sources[1] = (value){0};
-    for (const cell_read *read = plan->reads; read != plan->reads_end; read++) {
+    for (size_t i = 0; i < plan->reads; i++) {
+        const cell_read *read = &plan->entries[i].read;
         const uint16_t alone[] = {read->cell, 0};
+        bool split = self->cells[read->cell].after == SPLIT;
         value *whole = &sources[read->operand];
-        for (const uint16_t *cell = self->cells[read->cell].after == SPLIT ? read->details->parts
-                                                                           : alone;
-             *cell; cell++) {
-            value part = self->cells[*cell];
-            if (part.after != whole->after && CW_MIN(part.after, whole->after) > self->retired) {
+        for (const uint16_t *cell = split ? read->details->parts : alone; *cell; cell++) {
+            const value *part = &self->cells[*cell];
+            if (part->after != whole->after && CW_MIN(part->after, whole->after) > self->retired) {
                 return false;
             }
-            *whole = part.after > whole->after ? part : *whole;
+            if (part->after > whole->after) {
+                *whole = *part;
+            }
         }
     }
     return true;
 }
 
-static inline void track_zeros(renamer *self, const rename_plan *plan, unsigned moved_zeros) {
-    for (const zero_write *write = plan->zeros; write != plan->zeros_end; write++) {
+static inline void track_zeros(renamer *self, const plan_entry *at, size_t count, unsigned moved) {
+    for (; count; count--, at++) {
+        const zero_write *write = &at->zero;
         uint64_t *word = &self->zero[write->word];
-        bool zero = write->zero || (moved_zeros && moved_zeros >> write->write & 1);
+        bool zero = write->zero || (moved && moved >> write->write & 1);
         *word = zero ? *word | write->registers : *word & ~write->registers;
     }
 }
@@ -184,35 +217,40 @@ static bool eliminate(renamer *self, cw_instr *instr, const rename_plan *plan,
     self->moves[pool].count = moves;
     self->eliminated++;
     instr->zero_moves = (uint8_t)(zeros % 2 + zeros / 2);
-    instr->dep_count = 0;
     *moved_zeros = zeros;
     return true;
 }
 
 /* What an instruction leaves in the map. */
-static void apply(renamer *self, const cw_instr *instr, const rename_plan *plan) {
+static void apply(renamer *self, cw_instr *instr, const rename_plan *plan) {
     if (self->planner.cells.window && instr->desc->flags & CW_MOVES_WINDOW) {
         cw_window_move(self->planner.cells.window, instr->desc, self->cells, sizeof *self->cells);
     }
     split_families(self, plan);
-    (instr->eliminated ? share_values : record_writes)(self, instr, plan);
+    if (instr->eliminated) {
+        share_values(self, instr, plan->entries + plan->reads, plan->writes);
+    } else {
+        record_writes(self, instr, plan->entries + plan->reads, plan->writes);
+    }
 }
 
 __attribute__((noinline)) static void rename_unusual(renamer *self, cw_instr *instr,
                                                      const rename_plan *plan) {
-    unsigned zeros = 0;
-    if (plan->most_deps > instr->dep_room) {
-        instr->dep_room = (uint16_t)CW_MIN(cw_round_up(plan->most_deps) + USUAL_DEPS, UINT16_MAX);
-        instr->deps = CW_NEW(self->base.arena, cw_dep, instr->dep_room);
-    }
-    instr->eliminated = plan->move_file && eliminate(self, instr, plan, &zeros);
+    const plan_entry *zeros = plan->entries + plan->reads + plan->writes;
+    unsigned moved_zeros = 0;
+    instr->dep_count = 0;
+    instr->eliminated = plan->move_file && eliminate(self, instr, plan, &moved_zeros);
     if (!instr->eliminated) {
-        instr->dep_count = add_deps(self, instr->deps, plan->reads, plan->reads_end);
-        instr->later_count =
-            add_deps(self, instr->deps + instr->dep_count, plan->reads_end, plan->later_end);
+        const plan_entry *plain_end = plan->entries + CW_MIN(plan->reads, USUAL_DEPS);
+        add_any_deps(self, instr, 0, add_plain_deps(self, instr, plan->entries, plain_end),
+                     plan->entries + plan->reads);
+        uint16_t early = instr->dep_count;
+        add_any_deps(self, instr, early, zeros + plan->zeros, zeros + plan->zeros + plan->later);
+        instr->later_count = (uint16_t)(instr->dep_count - early);
+        instr->dep_count = early;
     }
     apply(self, instr, plan);
-    track_zeros(self, plan, zeros);
+    track_zeros(self, zeros, plan->zeros, moved_zeros);
 }
 
 static void on_instructions(void *state, cw_msg msg) {
@@ -221,13 +259,16 @@ static void on_instructions(void *state, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
         const rename_plan *plan = cw_note(&self->base, instr->desc);
         instr->users = instr->later_count = instr->zero_moves = instr->eliminated = false;
-        if (CW_UNLIKELY(plan->unusual || plan->most_deps > instr->dep_room)) {
+        if (CW_UNLIKELY(plan->unusual)) {
             rename_unusual(self, instr, plan);
             continue;
         }
-        instr->dep_count = add_deps(self, instr->deps, plan->reads, plan->reads_end);
-        record_writes(self, instr, plan);
-        track_zeros(self, plan, 0);
+        const plan_entry *writes = plan->entries + plan->reads;
+        const plan_entry *other = add_plain_deps(self, instr, plan->entries, writes);
+        if (CW_UNLIKELY(other != writes)) {
+            add_any_deps(self, instr, 0, other, writes);
+        }
+        track_zeros(self, record_writes(self, instr, writes, plan->writes), plan->zeros, 0);
     }
     cw_send(&self->renamed, msg);
 }
@@ -242,7 +283,7 @@ static void on_flushed(void *state, cw_msg msg) {
     memset(self->cells, 0, self->planner.cells.count * sizeof *self->cells);
     memset(self->zero, 0, (core->isa->register_count / 64 + 1) * sizeof *self->zero);
     for (uint64_t seq = self->retired; seq < self->renamed_count; seq++) {
-        const cw_instr *instr = cw_instr_at(core, seq);
+        cw_instr *instr = cw_instr_at(core, seq);
         apply(self, instr, cw_note(&self->base, instr->desc));
     }
 }
@@ -250,12 +291,7 @@ static void on_flushed(void *state, cw_msg msg) {
 /* Until the start, more instructions may come that keep registers from sharing a cell. */
 static void *learn(void *state, cw_desc *desc) {
     renamer *self = state;
-    if (!self->cells) {
-        return CW_NEW(self->base.arena, rename_plan, 1);
-    }
-    rename_plan plan = {0};
-    cw_rename_plan(&self->planner, desc, &plan);
-    return cw_intern(self->base.core, &plan, sizeof plan);
+    return self->cells ? cw_rename_plan(&self->planner, desc) : NULL;
 }
 
 static bool init(void *self) {
@@ -275,7 +311,7 @@ static void start(void *state) {
         core->ring[i]->dep_room = USUAL_DEPS;
     }
     for (size_t i = 0; i < core->descs.count; i++) {
-        cw_rename_plan(&self->planner, core->descs.at[i], cw_note(&self->base, core->descs.at[i]));
+        cw_note_set(&self->base, core->descs.at[i], learn(self, core->descs.at[i]));
     }
 }
 

@@ -124,6 +124,11 @@ static inline void *cw_note(const cw_component *self, const cw_desc *desc) {
     return *(void *const *)((const char *)desc + self->note); /* they lie just before it */
 }
 
+/* Replaces it, for a component that knows better once it starts. */
+static inline void cw_note_set(const cw_component *self, cw_desc *desc, void *note) {
+    *(void **)((char *)desc + self->note) = note;
+}
+
 /* One execution of an instruction, as far as the input knows it. */
 typedef struct cw_record {
     const cw_desc *desc;

@@ -121,9 +121,10 @@ static inline void cw_wake_at(cw_timer *timer, cw_cycle cycle) {
     if (cycle < timer->due) {
         cw_kernel *kernel = timer->kernel;
         timer->due = cycle;
-        /* The kernel moves a timer on that is due beyond the wheel. */
-        kernel->busy[(cycle - kernel->now < CW_WHEEL ? cycle : kernel->now - 1) % CW_WHEEL] |=
-            timer->bit;
+        if (CW_UNLIKELY(cycle - kernel->now >= CW_WHEEL)) {
+            cycle = kernel->now - 1; /* from where the kernel moves it on */
+        }
+        kernel->busy[cycle % CW_WHEEL] |= timer->bit;
     }
 }
 

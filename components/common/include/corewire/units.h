@@ -19,7 +19,6 @@ typedef struct cw_plain_unit {
     cw_rotor **around; /* of the groups that must hear when it is full, up to NULL */
     unsigned first;    /* its lowest instance */
     bool several, rotating;
-    uint64_t padding[2]; /* to a power of two */
 } cw_plain_unit;
 
 /* A use that asks for more than one free plain unit does. */
@@ -38,11 +37,17 @@ typedef struct cw_unit_step {
     unsigned cycles;
 } cw_unit_step;
 
+enum { CW_UNIT_NEEDS = 3 };
+
+struct cw_units;
+struct cw_unit_plan;
+typedef void cw_unit_taker(struct cw_units *units, const struct cw_unit_plan *plan,
+                           cw_grant *grant);
+
 /* What a list of uses asks for. Equal lists share one plan, and plans are numbered from 0. */
 typedef struct cw_unit_plan {
-    /* If it asks for no more than one available unit among each of these, which end with 0.
-     * Otherwise NULL. */
-    const uint64_t *needs;
+    /* If `simple`, it fits when a unit is available among each of these, and the last repeats. */
+    uint64_t needs[CW_UNIT_NEEDS];
     uint64_t plain;     /* units that must have a free instance */
     uint64_t touched;   /* groups that must not be reserved */
     uint64_t instances; /* all that it might take */
@@ -54,6 +59,8 @@ typedef struct cw_unit_plan {
     bool crowded; /* it would not fit an idle core, so its uses may follow one another on a unit */
     bool timed;   /* it has a late use, or a unit with a reservation table */
     bool careful; /* any of the four */
+    bool simple;
+    cw_unit_taker *take; /* the quickest that will do while nothing is booked */
 } cw_unit_plan;
 
 typedef struct cw_units {
@@ -66,9 +73,10 @@ typedef struct cw_units {
     cw_cycle now, next_release;         /* the latter of `lasting`, `reserved` and `booked` */
     const cw_core *core;
     cw_map plans;
+    bool restricted; /* anything is reserved or booked */
     bool any_timed;
     uint64_t watched; /* the groups that anything chooses from */
-    cw_plain_unit plain[CW_MAX_UNITS];
+    cw_plain_unit *plain[CW_MAX_UNITS];
     cw_rotor rotors[CW_MAX_UNITS];
     uint8_t unit_of[CW_MAX_INSTANCES];
     cw_cycle busy_until[CW_MAX_INSTANCES], reserved_until[CW_MAX_UNITS];
@@ -82,6 +90,7 @@ const cw_unit_plan *cw_units_plan(cw_units *units, const cw_desc *desc);
 /* `watched`: someone sees which of a unit's equal instances is taken, so they must take turns. */
 void cw_units_prepare(cw_units *units, bool watched);
 
+cw_unit_taker cw_units_take_carefully;
 void cw_units_release(cw_units *units, cw_cycle now);
 uint64_t cw_units_busy_carefully(const cw_units *units, const cw_unit_plan *plan, uint64_t busy);
 
@@ -127,18 +136,22 @@ static inline uint64_t cw_units_busy(const cw_units *units, const cw_unit_plan *
 
 /* Whether cw_units_busy would find none. */
 static inline bool cw_units_fit(const cw_units *units, const cw_unit_plan *plan) {
-    const uint64_t *need = plan->needs;
-    if (CW_UNLIKELY(!need || units->reserved | units->booked)) {
+    uint64_t available = units->available;
+    if (CW_UNLIKELY(plan->simple <= units->restricted)) {
         return !cw_units_busy(units, plan);
     }
-    while (*need & units->available) {
-        need++;
-    }
-    return !*need;
+    return plan->needs[0] & available && plan->needs[1] & available && plan->needs[2] & available;
 }
 
 /* Takes the units of a plan that is not busy, and lists them in `grants`. */
-void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants);
+static inline void cw_units_take(cw_units *units, const cw_unit_plan *plan, cw_grants *grants) {
+    grants->count = plan->step_count;
+    if (CW_UNLIKELY(units->booked)) {
+        cw_units_take_carefully(units, plan, grants->at);
+    } else {
+        plan->take(units, plan, grants->at);
+    }
+}
 
 /* For a copy: takes what the real units granted to an instruction with this plan. */
 void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants);
