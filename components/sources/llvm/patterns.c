@@ -115,13 +115,37 @@ static bool refuse(const search *self, const llvm_target *target, cw_error *erro
     return cw_fail_more(error, "%sn instruction of your own needs `operands`", near ? "" : "a");
 }
 
-static search begin(const cw_registry *registry, const cw_core_config *core) {
+/* Opcodes are mostly in the order of the alphabet, and named much as they print, so a look around
+ * the pattern's own place settles most. Listing all names costs more than a small run does. */
+static bool matches_nearby(const llvm_target *target, const char *pattern, cw_arena *arena) {
+    enum { MOST_OPCODES = 1 << 17, REACH = 32 };
+    size_t stem = strcspn(pattern, "*?[");
+    const char *printed = NULL;
+    unsigned low = 0;
+    for (unsigned step = MOST_OPCODES / 2; step; step /= 2) {
+        const char *name = target->api->spell(target->llvm, low + step, &printed);
+        low += name && strncasecmp(name, pattern, stem) < 0 ? step : 0;
+    }
+    for (unsigned at = low - CW_MIN(low, REACH); at < low + REACH; at++) {
+        const char *name = target->api->spell(target->llvm, at, &printed);
+        if (name &&
+            (fnmatch(pattern, name, FNM_CASEFOLD) == 0 ||
+             (printed && fnmatch(pattern, llvm_mnemonic(arena, printed), FNM_CASEFOLD) == 0))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static search begin(const llvm_target *target, const cw_registry *registry,
+                    const cw_core_config *core) {
     search self = {cw_arena_new()};
     size_t count = 0;
     const cw_op_pattern *patterns = cw_timing_patterns(core->tables, &count);
     for (size_t i = 0; i < count; i++) {
         if (!cw_registry_ships(registry, patterns[i].where.file) &&
-            !cw_timing_operands(core->tables, patterns[i].text)) {
+            !cw_timing_operands(core->tables, patterns[i].text) &&
+            !matches_nearby(target, patterns[i].text, self.arena)) {
             *CW_PUSH(self.arena, self.unmatched) = patterns[i];
         }
     }
@@ -130,7 +154,7 @@ static search begin(const cw_registry *registry, const cw_core_config *core) {
 
 static bool check(llvm_target *target, const cw_registry *registry, const cw_core_config *core,
                   cw_error *error) {
-    search self = begin(registry, core);
+    search self = begin(target, registry, core);
     bool good = true;
     if (self.unmatched.count && rules_words(target->rules, "opcodes", "aliases").count) {
         drop_matched(&self, target);
