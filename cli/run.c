@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/common/op_names.h"
 #include "cli/report/report.h"
 #include "cli/study/sensitivity.h"
 #include "components/calibration/measure.h"
@@ -90,6 +91,9 @@ static bool run_region(cli_context *cli, settings *s, const cw_design *design, c
         cw_model_new(design, input, region, json_array_get(s->rankings, region), &cli->error);
     if (model && s->log.kanata) {
         cw_kanata_follow(s->log.kanata, model);
+    }
+    if (model) {
+        cli_note_op_names(model, cli->arena);
     }
     cli_outcome outcome =
         model && cli_options_apply(cli, model, input) ? cli_simulate(model) : CLI_FAILED;

@@ -172,6 +172,8 @@ RELEASE = "cw_pool_release(&self->pool, self->head - first);"
 IGNORE = "static void ignore(void *state, cw_msg msg) {}\nstatic void on_allocate"
 FAULTS = {
     "no credit": (RELEASE, "", ["deadlock", "rob"]),
+    "double credit": (RELEASE, RELEASE + RELEASE, ["'rob' gave back more"]),
+    "silent init": ("return cw_pool_add(&self->base, &self->pool);", "return false;", ["init hook of 'periodic_rob'"]),
     "no retirement": (WAKE, "", ["deadlock", "rob"]),
     "past cycle": (WAKE, "cw_at(self->base.kernel, cw_now(&self->base) - 1, CW_RETIRE, ignore, self, (cw_msg){0});",
                    ["past"]),

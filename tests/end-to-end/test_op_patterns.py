@@ -74,6 +74,13 @@ def test_unused_patterns_are_accepted():
     run(core("jaguar", "mac"), write("a.ops", "int_mul r1 <- r1\n"))
 
 
+def test_a_near_miss_in_a_listing_is_noted():
+    listing = write("a.ops", "nop\nint_mul r1 <- r1 op=mac\nint_alu r1 <- r1 op=add\n")
+    assert corewire("run", core("medium", "mca"), listing).stderr.startswith("a.ops:2: note: no [op] section matches op=mac")
+    for patterns in "mac, mca", "divide":
+        assert not corewire("run", core("medium", patterns), listing).stderr
+
+
 def test_no_shipped_file_has_a_dead_pattern():
     """They are passed over for speed, but copies of them are not."""
     files = [path for path in TOP.glob("configs/*/*.ini") if "\n[op " in path.read_text()]

@@ -195,7 +195,7 @@ bool cw_machine_check(const cw_registry *registry, const cw_core_config *core, c
     }
     cw_arena *arena = cw_arena_new();
     llvm_target target = {0};
-    llvm_choice choice = {.triple = core->triple, .where = core->section->where};
+    llvm_choice choice = {.triple = core->triple};
     bool good = llvm_open_for_core(&target, registry, core, choice, arena, error)
                     ? check_any_syntax(&target, registry, core, error)
                     : target.rules_name && !target.api; /* this build lacks the module */

@@ -4,8 +4,6 @@
 
 #include <corewire/core.h>
 
-#include <strings.h>
-
 CW_BEGIN_DECLS
 
 /* ---- The registry: known types, and where shipped files lie ---- */
@@ -13,7 +11,7 @@ CW_BEGIN_DECLS
 typedef struct cw_registry cw_registry;
 
 static inline bool cw_is_kind(const cw_type *type, const char *kind) {
-    return type->kind && strcasecmp(type->kind, kind) == 0;
+    return type->kind && __builtin_strcasecmp(type->kind, kind) == 0;
 }
 
 /* `types` ends with NULL. `home` is a folder with configs/ and modules/ in it; NULL finds the one
