@@ -14,7 +14,7 @@ typedef struct load_forwarding {
 } load_forwarding;
 
 static unsigned latency_of(const load_forwarding *self, const cw_desc *desc,
-                           const cw_access *access) {
+                           const cw_loop_access *access) {
     bool renamed = self->renamed_latency != NEVER && access->overlap == CW_SAME_PLACE &&
                    !cw_desc_matches(desc, &self->not_renamed);
     return access->overlap == CW_BEYOND_STORE ? self->failed_latency
@@ -61,7 +61,7 @@ static bool carries(const load_forwarding *self, cw_reg reg) {
 
 static void amend(void *state, cw_desc *desc) {
     const load_forwarding *self = state;
-    const cw_access *access = cw_access_of(self->base.core, desc);
+    const cw_loop_access *access = cw_loop_access_of(self->base.core, desc);
     if (!access) {
         return;
     }

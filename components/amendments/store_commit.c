@@ -13,7 +13,7 @@ typedef struct store_commit {
 
 static void amend(void *state, cw_desc *desc) {
     const store_commit *self = state;
-    const cw_access *access = cw_access_of(self->base.core, desc);
+    const cw_loop_access *access = cw_loop_access_of(self->base.core, desc);
     cw_use *use = access && desc->flags & CW_STORE ? cw_desc_add_use(self->base.core, desc) : NULL;
     if (use) {
         use->unit = (uint8_t)self->number;

@@ -3,7 +3,6 @@
 #include <corewire/amendment.h>
 
 #include <fnmatch.h>
-#include <strings.h>
 
 typedef struct surcharge {
     cw_component base;
@@ -66,24 +65,15 @@ static void amend(void *state, cw_desc *desc) {
 
 static void begin(void *state) {
     surcharge *self = state;
-    const cw_isa *isa = self->base.core->isa;
-    self->member_count = self->registers ? isa->register_count : 0;
-    self->members = CW_NEW(self->base.arena, bool, self->member_count);
-    cw_nearest nearest = {.wrong = self->registers};
-    for (size_t i = 0; self->registers && i < isa->class_count; i++) {
-        const cw_register_class *of = &isa->classes[i];
-        if (strcasecmp(of->name, self->registers) == 0) {
-            for (size_t at = 0; at < of->count; at++) {
-                self->members[of->members[at]] = true;
-            }
-            return;
-        }
-        cw_nearest_offer(&nearest, of->name);
-    }
-    if (self->registers && !isa->generic) {
-        cw_fail_unknown(self->base.error, cw_key_where(&self->base, "registers"), "register class",
-                        &nearest);
+    const cw_register_class *class = NULL;
+    if (self->registers &&
+        !cw_register_class_find(&self->base, "registers", self->registers, &class)) {
         cw_abandon(&self->base);
+    }
+    self->member_count = class ? self->base.core->isa->register_count : 0;
+    self->members = CW_NEW(self->base.arena, bool, self->member_count);
+    for (size_t i = 0; class && i < class->count; i++) {
+        self->members[class->members[i]] = true;
     }
 }
 

@@ -72,7 +72,8 @@ static void *learn(void *state, cw_desc *desc) {
     }
     self->seen |= desc->flags;
     /* Once loads wait for stores, stores that kept their order would close chains that are not. */
-    const cw_access *access = self->base.core->input ? cw_access_of(self->base.core, desc) : NULL;
+    const cw_loop_access *access =
+        self->base.core->input ? cw_loop_access_of(self->base.core, desc) : NULL;
     self->ordered_stores &= !access || !access->overlap;
     return NULL;
 }

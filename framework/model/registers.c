@@ -36,9 +36,16 @@ static bool sort_files(cw_core *core, cw_error *error) {
     return true;
 }
 
-/* Leaves `*found` NULL for a class that a generic instruction set does without. */
-static bool find_class(const cw_isa *isa, cw_component *owner, const char *key, const char *name,
-                       const cw_register_class **found) {
+/* A core that runs nothing, or is only being checked, has no instruction set of its own. */
+static const cw_isa *isa_of(const cw_core *core) {
+    static const cw_register none = {.name = ""};
+    static const cw_isa any = {.registers = &none, .generic = true};
+    return core->isa ? core->isa : &any;
+}
+
+bool cw_register_class_find(cw_component *owner, const char *key, const char *name,
+                            const cw_register_class **found) {
+    const cw_isa *isa = isa_of(owner->core);
     for (size_t i = 0; i < isa->class_count; i++) {
         if (strcasecmp(isa->classes[i].name, name) == 0) {
             *found = &isa->classes[i];
@@ -81,7 +88,7 @@ static bool house_file(const cw_isa *isa, cw_home *homes, const cw_register_file
                              "a cost of at most 255",
                              file->registers.at[i]);
         }
-        if (!find_class(isa, owner, "registers", entry.at[0], &class)) {
+        if (!cw_register_class_find(owner, "registers", entry.at[0], &class)) {
             return false;
         }
         bool movable = false;
@@ -96,9 +103,7 @@ static bool house_file(const cw_isa *isa, cw_home *homes, const cw_register_file
 }
 
 bool cw_core_find_homes(cw_core *core, cw_error *error) {
-    static const cw_register none = {.name = ""};
-    static const cw_isa any = {.registers = &none, .generic = true};
-    const cw_isa *isa = core->isa ? core->isa : &any;
+    const cw_isa *isa = isa_of(core);
     cw_home *homes = CW_NEW(core->arena, cw_home, isa->register_count);
     core->homes = core->rest->homes.at = homes;
     core->rest->homes.count = isa->register_count;

@@ -215,7 +215,7 @@ def test_a_surcharge_tells_forms_apart(syntax):
 @pytest.mark.parametrize("text, message", [
     ("[store_commit]\nunit = stor", "core.ini:4: unknown unit 'stor'"),
     ("[surcharge]\nunit = alo", "core.ini:4: unknown unit 'alo'"),
-    ("[surcharge]\nregisters = fq", "core.ini:4: unknown register class 'fq'"),
+    ("[surcharge]\nregisters = fq", "core.ini:4: unknown x86-64 register class 'fq'"),
     ("[operate_after_load]\nmemory_units = lod", "core.ini:4: unknown unit 'lod'"),
 ])
 def test_a_wrong_name_is_refused_with_its_line(text, message):

@@ -73,6 +73,19 @@ def test_every_compression_from_a_file_or_a_pipe(loop, pack):
     assert json.loads(piped.stdout) == expected
 
 
+@pytest.mark.parametrize("count", [4095, 4096, 4097, 5 * 4096])
+def test_records_around_the_end_of_a_chunk(count):
+    """A chunk has 4,096 of these. Each jumps to the next, whose address may lie in the next chunk."""
+    name = saved(b"".join(champsim(0x1000 + 16 * (i % 7), [IP], [], True) for i in range(count)))
+    result = run("big", name)
+    assert (result["instructions"], result["stats"]["fetch.misfetches"]) == (count, 7)
+
+
+def test_records_of_any_length_cross_chunks():
+    result = run("predictor-only", saved(cbp_loop(12_000)))
+    assert (result["instructions"], result["stats"]["fetch.conditional"]) == (60_000, 12_000)
+
+
 def test_skip_warmup_and_max():
     name = saved(champsim_loop(300))
     assert run("big", name, "--skip", 2000)["instructions"] == 700

@@ -9,7 +9,7 @@
 static bool pending(const lsu_op *op) { return !op->done || op->holds; }
 
 /* For an ordering that looks at addresses, which the walk cannot. */
-static uint64_t confirm(const lsu *self, const lsu_op *op) {
+__attribute__((noinline)) static uint64_t confirm(const lsu *self, const lsu_op *op) {
     uint64_t holds = 0;
     uint64_t between = 0;
     for (const lsu_op *older = op->older; older != &self->order; older = older->older) {
@@ -21,16 +21,17 @@ static uint64_t confirm(const lsu *self, const lsu_op *op) {
     return holds;
 }
 
-static uint64_t holds_of(const lsu *self, const lsu_op *op) {
+static inline uint64_t holds_of(const lsu *self, const lsu_op *op) {
     uint64_t holds = op->kind == LSU_BRANCH ? 0 : cw_order_walk_holds(&op->before, op->access.op);
     return CW_UNLIKELY(self->rules.all.hooks.refine != NULL) && holds ? confirm(self, op) : holds;
 }
 
-static void step(const lsu *self, cw_order_walk *walk, const lsu_op *op) {
-    cw_order_walk_fence(walk, op->access.op);
+static inline cw_order_walk step(const lsu *self, cw_order_walk walk, const lsu_op *op) {
+    cw_order_walk_fence(&walk, op->access.op);
     if (pending(op)) {
-        cw_order_walk_pending(walk, &self->rules.all, &op->access);
+        cw_order_walk_pending(&walk, &self->rules.all, &op->access);
     }
+    return walk;
 }
 
 /* A fence matters for as long as something before it is of a kind that it orders. */
@@ -55,7 +56,7 @@ void lsu_order_add(lsu *self, lsu_op *op) {
     op->before = self->order.before;
     op->since = 0;
     op->holds = holds_of(self, op);
-    step(self, &self->order.before, op);
+    self->order.before = step(self, op->before, op);
 }
 
 lsu_op *lsu_order_mark(lsu *self, lsu_kind kind, const cw_order_op *description, uint64_t seq) {
@@ -98,7 +99,7 @@ void lsu_order_update(lsu *self, lsu_op *op) {
             }
         }
         if (matters(op)) {
-            step(self, &walk, op);
+            walk = step(self, walk, op);
         } else {
             unlist(self, op);
         }

@@ -205,23 +205,24 @@ void lsu_on_complete(void *state, cw_msg msg) {
 }
 
 void lsu_free_stores(lsu *self) {
+    const bool full = self->store_pool.used == self->stores;
+    const cw_cycle now = cw_now(&self->base);
     uint64_t credits = 0;
     for (; self->store_head < self->store_commit; self->store_head++) {
-        lsu_entry *entry = &lsu_store_at(self, self->store_head)->entry;
-        if (!entry->op.done) {
+        lsu_store *store = lsu_store_at(self, self->store_head);
+        if (!store->entry.op.done) {
             break;
         }
-        if (entry->op.waited &&
-            (self->store_pool.used == self->stores || cw_wired(&self->ordered))) {
-            lsu_charge_store(self, (lsu_store *)entry);
+        if (CW_UNLIKELY(full || cw_wired(&self->ordered)) && store->entry.op.waited) {
+            lsu_charge_store(self, store);
         }
-        self->last_freed = cw_now(&self->base);
-        credits += entry->last;
+        self->last_freed = now;
+        credits += store->entry.last;
     }
     if (credits) {
-        if (CW_UNLIKELY(self->store_pool.used == self->stores)) {
+        if (CW_UNLIKELY(full)) {
             self->full_since = self->last_allocated;
-            self->full_until = cw_now(&self->base);
+            self->full_until = now;
         }
         cw_pool_release(&self->store_pool, credits);
     }

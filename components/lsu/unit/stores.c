@@ -52,7 +52,7 @@ static void on_atomic_done(void *state, cw_msg msg) {
     cw_send(&self->resume, cw_just(self->base.core, msg.data));
 }
 
-static void report(lsu *self, const lsu_store *store) {
+__attribute__((noinline)) static void report(lsu *self, const lsu_store *store) {
     cw_performed performed = {.instr = store->atomic ? store->entry.instr : NULL,
                               .seq = store->entry.op.seq,
                               .address = lsu_address(&store->entry),
@@ -80,28 +80,38 @@ static void finish(lsu *self, lsu_store *store) {
     }
 }
 
-void lsu_store_answered(lsu *self, const cw_access *response) {
-    lsu_store *store = lsu_store_at(self, response->token);
-    store->missed |= response->depth != 0;
-    if (--store->entry.parts) {
-        return;
-    }
-    if (CW_UNLIKELY(store->atomic)) {
-        cw_served served = {.instr = store->entry.instr,
-                            .server = response->server,
-                            .depth = response->depth,
-                            .cycles = (unsigned)(cw_now(&self->base) - store->issued_at)};
-        cw_send(&self->served, cw_msg_of(&served, 0));
-    }
-    /* Counted first, since finishing them lets the next store gather others. */
-    uint64_t first = store->entry.position;
+static void report_served(const lsu *self, const lsu_store *atomic, const cw_access *response) {
+    cw_served served = {.instr = atomic->entry.instr,
+                        .server = response->server,
+                        .depth = response->depth,
+                        .cycles = (unsigned)(cw_now(&self->base) - atomic->issued_at)};
+    cw_send(&self->served, cw_msg_of(&served, 0));
+}
+
+/* They are counted first, since finishing them lets the next store gather others. */
+__attribute__((noinline)) static void finish_merged(lsu *self, uint64_t first) {
     uint64_t end = first + 1;
-    while (first == self->store_head && end < self->store_commit &&
-           lsu_store_at(self, end)->merged) {
+    while (end < self->store_commit && lsu_store_at(self, end)->merged) {
         end++;
     }
     for (uint64_t at = first; at < end; at++) {
         finish(self, lsu_store_at(self, at));
+    }
+}
+
+void lsu_store_answered(lsu *self, const cw_access *response) {
+    lsu_store *store = lsu_store_at(self, response->token);
+    store->missed |= response->depth != 0;
+    if (CW_UNLIKELY(--store->entry.parts)) {
+        return;
+    }
+    if (CW_UNLIKELY(store->atomic)) {
+        report_served(self, store, response);
+    }
+    if (self->merge_stores > 1 && store->entry.position == self->store_head) {
+        finish_merged(self, self->store_head);
+    } else {
+        finish(self, store);
     }
 }
 
@@ -116,7 +126,7 @@ static bool within_line_of(const lsu *self, const lsu_store *store, const lsu_st
 
 /* The oldest store takes along those after it in its line that wait only for one another. They
  * perform in one step, so no core can see them out of order. Returns the last one's write. */
-static cw_datum *merge(lsu *self, lsu_store *leader) {
+__attribute__((noinline)) static cw_datum *merge(lsu *self, lsu_store *leader) {
     lsu_store *last = leader;
     uint64_t end = CW_MIN(self->store_commit, self->store_head + self->merge_stores);
     bool leads = leader->entry.position == self->store_head && within_line_of(self, leader, leader);

@@ -24,13 +24,14 @@ static void on_notice_due(void *state, cw_msg msg) {
 /* The first cycle with a free port, which it takes. */
 static inline cw_cycle take_port(cache *self) {
     cw_cycle now = cw_now(&self->base);
-    cw_cycle cycle = CW_MAX(self->port_cycle, now);
-    unsigned taken = (self->ports_taken & -(unsigned)(self->port_cycle >= now)) + 1;
-    bool last = taken == self->ports;
-    self->port_cycle = cycle + last;
-    self->ports_taken = last ? 0 : taken;
-    self->port_waits += cycle - now;
-    return cycle;
+    uint64_t first = now * self->ports;
+    uint64_t ahead = CW_MAX(self->free_port, first) - first;
+    self->free_port = first + ahead + 1;
+    if (CW_LIKELY(ahead < self->ports)) {
+        return now;
+    }
+    self->port_waits += ahead / self->ports;
+    return now + ahead / self->ports;
 }
 
 static inline cw_pending *hold(cache *self, const cw_access *access, unsigned wire) {

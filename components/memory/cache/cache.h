@@ -44,8 +44,7 @@ typedef struct cache {
     cw_tags tags;
     cache_line *lines;
     unsigned shift;
-    cw_cycle port_cycle; /* from which a port is free, and how many are taken in it */
-    unsigned ports_taken;
+    uint64_t free_port; /* the first, counting those of every cycle since the start */
     cw_pending *spare;
     const cw_component *usual; /* the requester on wire 0; NULL with jitter */
 

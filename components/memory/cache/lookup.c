@@ -128,7 +128,8 @@ static void fetch_ahead(cache *self, const cw_access *cause, const cw_prefetches
     }
 }
 
-static void prefetch(cache *self, const cw_access *cause, cw_outcome outcome) {
+__attribute__((always_inline)) static inline void prefetch(cache *self, const cw_access *cause,
+                                                           cw_outcome outcome) {
     const cw_prefetcher_hooks *hooks = self->prefetcher.hooks;
     cw_prefetches wanted;
     wanted.line = self->line;

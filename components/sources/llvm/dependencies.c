@@ -82,7 +82,7 @@ static cw_overlap classify(const linker *self, const reach *load, const reach *s
 }
 
 /* `before` stores come before the load in the block. */
-static void link_load(linker *self, size_t at, size_t before, cw_access *access) {
+static void link_load(linker *self, size_t at, size_t before, cw_loop_access *access) {
     const step *load = &self->walk.steps[at];
     uint64_t missing = load->load.size < 64 ? CW_BIT(load->load.size) - 1 : UINT64_MAX;
     size_t ago = 0;
@@ -142,7 +142,7 @@ static void link_all(linker *self) {
         if (!(desc->flags & (CW_LOAD | CW_STORE)) || strcmp(desc->kind, "nop") == 0) {
             continue;
         }
-        cw_access *access = CW_NEW(self->core->arena, cw_access, 1);
+        cw_loop_access *access = CW_NEW(self->core->arena, cw_loop_access, 1);
         ((cw_machine_instr *)(uintptr_t)desc->origin)->access = access;
         link_load(self, at, before, access);
         if (steps[at].store.present) {

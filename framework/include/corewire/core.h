@@ -168,6 +168,11 @@ int cw_unit_find(const cw_unit *units, size_t count, const char *name, cw_where 
 /* The plain units, as bits, behind the names that `key` gave. False after refusing the model. */
 bool cw_units_named(cw_component *self, const char *key, const cw_words *names, uint64_t *units);
 
+/* From `begin`: the class of registers that `key` names, or NULL for one that a generic instruction
+ * set does without. False with base.error filled in. */
+bool cw_register_class_find(cw_component *owner, const char *key, const char *name,
+                            const cw_register_class **found);
+
 /* ---- For inputs ---- */
 
 /* A zeroed description with room for that many operands and uses, which are also its counts. */

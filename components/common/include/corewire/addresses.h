@@ -14,18 +14,18 @@ typedef enum cw_overlap {
     CW_BEYOND_STORE  /* it has only some, so it cannot forward them */
 } cw_overlap;
 
-typedef struct cw_access {
+typedef struct cw_loop_access {
     cw_overlap overlap;
     bool vector;    /* that load or that store moves no integer register */
     bool same_line; /* a store: it goes to the cache line of the store before it */
-} cw_access;
+} cw_loop_access;
 
 /* A store that some load overlaps writes a register of this name, which that load reads. */
 #define CW_CARRIER "memory"
 
 /* For `amend`. NULL unless the input is assembly with `memory_dependencies`, and `desc` accesses
  * memory in a loop that stores. */
-static inline const cw_access *cw_access_of(const cw_core *core, const cw_desc *desc) {
+static inline const cw_loop_access *cw_loop_access_of(const cw_core *core, const cw_desc *desc) {
     const cw_machine_instr *instr = cw_machine_instr_of(core->input, desc);
     return instr ? instr->access : NULL;
 }

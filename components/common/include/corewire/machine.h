@@ -102,8 +102,8 @@ typedef struct cw_machine_instr {
     bool target_extras;                     /* false after `target_extras = no` */
     const char *source; /* its assembly as written, up to a newline or the end; NULL if decoded */
     const struct cw_llvm_instr *instr;
-    const struct cw_access *access; /* see addresses.h */
-    const struct x87_effect *x87;   /* NULL unless it uses the x87 stack */
+    const struct cw_loop_access *access; /* see addresses.h */
+    const struct x87_effect *x87;        /* NULL unless it uses the x87 stack */
 } cw_machine_instr;
 
 /* NULL if `desc` is of another origin. */
