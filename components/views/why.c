@@ -4,6 +4,7 @@
 #include <corewire/waits.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What makes two waits the same. No padding, since it is hashed. */
 typedef struct reason {
@@ -19,30 +20,46 @@ typedef struct total {
 
 typedef struct row_waits {
     uint64_t cycles, executions, reasons;
-    total *first;
+    total *few, *more;
 } row_waits;
+
+/* A row's first reasons are searched for in turn; only any more need the table. */
+enum { FEW = 6 };
 
 typedef struct why {
     cw_waits waits;
     unsigned top, reasons;
     cw_rows rows; /* of row_waits */
-    cw_map totals;
+    cw_map totals, texts;
+    CW_LIST(total) scratch;
 } why;
+
+static total *add_total(why *self, row_waits *row, total **list, const reason *key) {
+    total added = {*key, 0, row->reasons++, *list};
+    return *list = cw_copy(self->waits.base.arena, &added, sizeof added);
+}
+
+static total *total_of(why *self, row_waits *row, const reason *key) {
+    for (total *at = row->few; at; at = at->next) {
+        if (memcmp(&at->reason, key, sizeof *key) == 0) {
+            return at;
+        }
+    }
+    if (row->reasons < FEW) {
+        return add_total(self, row, &row->few, key);
+    }
+    void **place = cw_map_put(self->waits.base.arena, &self->totals, key, sizeof *key);
+    return *place ? *place : (*place = add_total(self, row, &row->more, key));
+}
 
 static void on_retired(void *state, const cw_instr *instr, const cw_history *history) {
     why *self = state;
-    cw_arena *arena = self->waits.base.arena;
     size_t number = cw_row_of(&self->rows, instr);
     for (const cw_wait *wait = history->waits; wait < history->waits + history->count; wait++) {
         reason key = {number, wait->cause, wait->detail,
                       wait->culprit ? cw_row_of(&self->rows, wait->culprit) + 1 : 0};
         row_waits *row = cw_row_data(&self->rows, number);
-        void **place = cw_map_put(arena, &self->totals, &key, sizeof key);
-        if (!*place) {
-            total added = {key, 0, row->reasons++, row->first};
-            *place = row->first = cw_copy(arena, &added, sizeof added);
-        }
-        ((total *)*place)->cycles += wait->cycles;
+        total_of(self, row, &key)->cycles += wait->cycles;
         row->cycles += wait->cycles;
     }
     ((row_waits *)cw_row_data(&self->rows, number))->executions++;
@@ -66,18 +83,27 @@ static int longest_first(const void *left, const void *right) {
                                   : (a->number > b->number) - (a->number < b->number);
 }
 
-static total *sorted_totals(const why *self, const row_waits *row) {
-    total *sorted = CW_NEW(self->waits.base.arena, total, row->reasons);
-    for (const total *at = row->first; at; at = at->next) {
-        sorted[at->number] = *at;
+/* In `scratch`, which lasts until the next call. */
+static total *sorted_totals(why *self, const row_waits *row) {
+    while (self->scratch.count <= row->reasons) {
+        (void)CW_PUSH(self->waits.base.arena, self->scratch);
+    }
+    total *sorted = self->scratch.at;
+    for (int list = 0; list < 2; list++) {
+        for (const total *at = list ? row->more : row->few; at; at = at->next) {
+            sorted[at->number] = *at;
+        }
     }
     qsort(sorted, row->reasons, sizeof(total), longest_first);
     return sorted;
 }
 
-static const char *text_of(const why *self, const reason *of) {
+static const char *text_of(why *self, const reason *of) {
+    cw_arena *arena = self->waits.base.arena;
+    const uint64_t key[] = {of->cause, of->detail};
+    const char **text = (const char **)cw_map_put(arena, &self->texts, key, sizeof key);
     cw_wait wait = {.cause = (cw_wait_cause)of->cause, .detail = of->detail};
-    return cw_wait_text(self->waits.base.core, &wait, self->waits.base.arena);
+    return *text ? *text : (*text = cw_wait_text(self->waits.base.core, &wait, arena));
 }
 
 static void put_cycles(cw_page *page, uint64_t cycles, uint64_t executions) {
@@ -87,7 +113,7 @@ static void put_cycles(cw_page *page, uint64_t cycles, uint64_t executions) {
     cw_put_real(page, cw_ratio(cycles, executions), 2);
 }
 
-static void put_reasons(cw_page *page, const why *self, const row_waits *row) {
+static void put_reasons(cw_page *page, why *self, const row_waits *row) {
     const total *sorted = sorted_totals(self, row);
     uint64_t rest = row->cycles;
     for (size_t i = 0; i < row->reasons && (!self->reasons || i < self->reasons); i++) {
@@ -112,7 +138,7 @@ static void put_reasons(cw_page *page, const why *self, const row_waits *row) {
 }
 
 static void report(void *state, FILE *out) {
-    const why *self = state;
+    why *self = state;
     cw_page page = {.out = out};
     cw_put(&page,
            "\n\nWhy instructions waited:\n"
@@ -136,7 +162,7 @@ static void report(void *state, FILE *out) {
 }
 
 static json_t *json(void *state) {
-    const why *self = state;
+    why *self = state;
     json_t *list = json_array();
     cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
     for (size_t i = 0; i < chosen.count; i++) {

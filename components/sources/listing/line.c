@@ -56,7 +56,10 @@ static bool add_register(listing *in, const char *name, listing_class of) {
 
 /* The class of a register that needs no declaration, or LISTING_CLASSES. */
 static listing_class class_of(const char *name) {
-    size_t digits = strspn(name + 1, "0123456789");
+    size_t digits = 0;
+    while (isdigit((unsigned char)name[1 + digits])) {
+        digits++;
+    }
     if (digits && !name[1 + digits] && (digits == 1 || name[1] != '0') && strchr("rfv", name[0])) {
         return name[0] == 'r' ? CLASS_INT : CLASS_FP;
     }
@@ -164,7 +167,7 @@ static bool read_item(scanner *scan) {
         return read_constant(scan, word);
     }
     skip(scan, " \t");
-    attribute id = cw_listing_attribute(word);
+    attribute id = class_of(word) == LISTING_CLASSES ? cw_listing_attribute(word) : ATTRIBUTES;
     if (id != ATTRIBUTES) {
         return cw_listing_read_attribute(scan, id);
     }
@@ -179,7 +182,7 @@ static bool read_head(scanner *scan) {
         return false;
     }
     for (size_t i = 0; i < CW_COUNT(heads); i++) {
-        if (strcmp(word, heads[i].word) == 0) {
+        if (*word == *heads[i].word && strcmp(word, heads[i].word) == 0) {
             scan->form->kind = heads[i].kind;
             scan->form->branch = (uint8_t)heads[i].branch;
             scan->form->flags = heads[i].flags;

@@ -230,7 +230,7 @@ static int claims(const cw_input *input) {
     if (!input->file) {
         return 0;
     }
-    const char *suffix = strrchr(input->request.path, '.');
+    const char *suffix = strrchr(input->name, '.');
     return suffix && strcasecmp(suffix, ".ops") == 0 ? 50 : has_arrow(input) ? 10 : 0;
 }
 

@@ -25,7 +25,7 @@ typedef struct parser {
 /* What follows `word` at the start of the line, or NULL. */
 static char *after(char *line, const char *word) {
     size_t length = strlen(word);
-    bool starts = strncasecmp(line, word, length) == 0 &&
+    bool starts = (*line | ' ') == *word && strncasecmp(line, word, length) == 0 &&
                   (!line[length] || isspace((unsigned char)line[length]));
     return starts ? cw_trim(line + length) : NULL;
 }
@@ -159,6 +159,8 @@ static bool read_line(parser *in, char *line) {
 bool cw_listing_parse(listing *into, cw_text *text) {
     parser in = {.into = into, .blocks = {{.executions = 1}}};
     into->next_pc = FIRST_PC;
+    into->steps.room = cw_text_count_lines(text); /* growing would leave as much again behind */
+    into->steps.at = CW_NEW(into->arena, listing_step, into->steps.room);
     CW_PUSH(into->arena, into->registers)->name = "";
     into->where = text->where;
     for (char *line = NULL; (line = cw_text_line(text));) {

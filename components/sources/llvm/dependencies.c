@@ -9,6 +9,7 @@ enum {
 
 typedef struct store {
     size_t at;
+    uint32_t symbol; /* the first of its address, which rules most loads out */
     cw_reg carrier;
     bool fails; /* to forward to some load */
 } store;
@@ -93,7 +94,8 @@ static void link_load(linker *self, size_t at, size_t before, cw_loop_access *ac
         store *from = &self->stores.at[before];
         const step *writer = &self->walk.steps[from->at];
         int64_t offset = 0;
-        if (!distance(self, &load->load, &writer->store, ago, &offset) ||
+        if (from->symbol != load->load.address.symbols[0] ||
+            !distance(self, &load->load, &writer->store, ago, &offset) ||
             offset >= (int64_t)writer->store.size || offset <= -(int64_t)load->load.size) {
             continue;
         }
@@ -134,7 +136,8 @@ static void link_all(linker *self) {
     const step *steps = self->walk.steps;
     for (size_t at = 0; at < self->walk.length; at++) {
         if (steps[at].store.present && strcmp(steps[at].desc->kind, "nop") != 0) {
-            CW_PUSH(self->walk.arena, self->stores)->at = at;
+            *CW_PUSH(self->walk.arena, self->stores) =
+                (store){at, steps[at].store.address.symbols[0]};
         }
     }
     for (size_t at = 0, before = 0; self->stores.count && at < self->walk.length; at++) {

@@ -126,6 +126,8 @@ static bool parse(reader *self, cw_text *text) {
     llvm_target *target = &self->into->target;
     cw_llvm_listener listener = {self, on_instruction, on_comment, on_problem, COMMENT_PREFIX};
     cw_arena *scratch = cw_arena_new();
+    self->into->statements.room = cw_text_count_lines(text);
+    self->into->statements.at = CW_NEW(self->arena, statement, self->into->statements.room);
     repeats_blank(&self->repeats, scratch, target, text);
     target->api->parse(target->llvm, text->where.file, text->next, (size_t)(text->end - text->next),
                        self->into->intel_syntax && is_x86(target), &listener);

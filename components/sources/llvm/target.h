@@ -25,9 +25,10 @@ typedef struct llvm_target {
     uint8_t *roles;
     cw_reg x87_top; /* the other places of the stack follow it */
 
-    bool timed;     /* descriptions take LLVM's timing */
-    cw_map classes; /* number -> timing_class */
-    uint8_t *units; /* by resource: where the last core had it */
+    bool timed;      /* descriptions take LLVM's timing */
+    cw_map classes;  /* number -> timing_class */
+    cw_map wordings; /* cw_llvm_instr -> its operands as words, for walk.c */
+    uint8_t *units;  /* by resource: where the last core had it */
 } llvm_target;
 
 static inline bool is_x86(const llvm_target *target) {

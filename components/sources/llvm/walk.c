@@ -86,33 +86,46 @@ bool walk_stride(const walk *self, const sum *address, uint64_t *stride) {
     return address->known;
 }
 
+typedef struct wording {
+    const char *mnemonic;
+    cw_words operands;
+} wording;
+
 /* Splits at the commas outside brackets. */
-static void split(step *into, cw_arena *arena, const char *printed) {
+static wording *split(cw_arena *arena, const char *printed) {
     char *mnemonic = llvm_mnemonic(arena, printed);
     char *rest = cw_strdup(arena, strstr(printed, mnemonic) + strlen(mnemonic));
-    into->mnemonic = mnemonic;
     int depth = 0;
     for (char *at = rest; *at; at++) {
         depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
         *at = (char)(*at == ',' && !depth ? '\n' : *at);
     }
-    into->operands = cw_split(arena, rest, "\n");
+    return cw_copy(arena, &(wording){mnemonic, cw_split(arena, rest, "\n")}, sizeof(wording));
+}
+
+/* Worked out once for all equal lines, and for all the models that run them. */
+static wording wording_of(llvm_target *target, const cw_desc *desc) {
+    const cw_llvm_instr *instr = ((const cw_machine_instr *)desc->origin)->instr;
+    if (!instr) {
+        return (wording){""};
+    }
+    void **known = cw_map_put(target->arena, &target->wordings, &instr, sizeof(void *));
+    if (!*known) {
+        *known = split(target->arena,
+                       is_x86(target) ? target->api->print(target->llvm, instr) : desc->text);
+    }
+    return *(wording *)*known;
 }
 
 static void read_steps(walk *self, const cw_desc *const *block) {
     llvm_target *target = self->target;
-    bool x86 = is_x86(target);
-    if (x86) { /* only Intel's syntax gives the size of every access */
-        target->api->syntax(target->llvm, 1, false);
+    if (is_x86(target) && !target->wordings.count) {
+        target->api->syntax(target->llvm, 1, false); /* Intel's gives the size of every access */
     }
     self->steps = CW_NEW(self->arena, step, self->length);
     for (size_t i = 0; i < self->length; i++) {
-        const cw_machine_instr *origin = block[i]->origin;
-        self->steps[i] = (step){.desc = block[i], .mnemonic = ""};
-        if (origin->instr) {
-            split(&self->steps[i], self->arena,
-                  x86 ? target->api->print(target->llvm, origin->instr) : block[i]->text);
-        }
+        wording words = wording_of(target, block[i]);
+        self->steps[i] = (step){block[i], words.mnemonic, words.operands};
     }
 }
 

@@ -63,37 +63,38 @@ static void stamp(pipeline *self, cw_msg msg, step reached) {
     }
 }
 
-/* Lets cw_waits, which works out the reasons, hear of an event too. */
-static void pass_on(void *self, const char *port, cw_msg msg) {
-    for (size_t i = 0; i < CW_WAITS_PORTS; i++) {
-        if (cw_waits_ports[i].name[0] == port[0] && strcmp(cw_waits_ports[i].name, port) == 0) {
-            cw_waits_ports[i].handler(self, msg);
-        }
-    }
+/* cw_waits, which works out the reasons, hears of these events too. */
+static const char *const passed_on[] = {
+    [PASS_STALLED] = "stalled", [PASS_DISPATCHED] = "dispatched", [PASS_ORDERED] = "ordered",
+    [PASS_READY] = "ready",     [PASS_GRANTED] = "granted",       [PASS_COMPLETED] = "completed",
+    [PASS_RETIRED] = "retired"};
+
+static void pass_on(pipeline *self, passed event, cw_msg msg) {
+    self->waits_ports[event]->handler(self, msg);
 }
 
 static void on_fetched(void *self, cw_msg msg) { stamp(self, msg, FETCHED); }
 static void on_issued(void *self, cw_msg msg) { stamp(self, msg, ISSUED); }
-static void on_ordered(void *self, cw_msg msg) { pass_on(self, "ordered", msg); }
+static void on_ordered(void *self, cw_msg msg) { pass_on(self, PASS_ORDERED, msg); }
 
 static void on_dispatched(void *self, cw_msg msg) {
     stamp(self, msg, DISPATCHED);
-    pass_on(self, "dispatched", msg);
+    pass_on(self, PASS_DISPATCHED, msg);
 }
 
 static void on_ready(void *self, cw_msg msg) {
     stamp(self, msg, READY);
-    pass_on(self, "ready", msg);
+    pass_on(self, PASS_READY, msg);
 }
 
 static void on_completed(void *self, cw_msg msg) {
     stamp(self, msg, COMPLETED);
-    pass_on(self, "completed", msg);
+    pass_on(self, PASS_COMPLETED, msg);
 }
 
 static void on_retired(void *self, cw_msg msg) {
     stamp(self, msg, ENDED);
-    pass_on(self, "retired", msg);
+    pass_on(self, PASS_RETIRED, msg);
 }
 
 static void keep_waits(void *state, const cw_instr *instr, const cw_history *history) {
@@ -146,7 +147,7 @@ static void on_granted(void *state, cw_msg msg) {
     for (unsigned i = 0; i < grants->count; i++) {
         self->busy[grants->at[i].instance] += grants->at[i].cycles;
     }
-    pass_on(self, "granted", msg);
+    pass_on(self, PASS_GRANTED, msg);
 }
 
 static void on_stalled(void *state, cw_msg msg) {
@@ -155,12 +156,19 @@ static void on_stalled(void *state, cw_msg msg) {
     CW_EACH_BIT (pool, stall->pools) {
         self->stalled[pool] += stall->cycles;
     }
-    pass_on(self, "stalled", msg);
+    pass_on(self, PASS_STALLED, msg);
 }
 
 static bool init(void *state) {
     pipeline *self = state;
     self->kept = (row_set){json_array(), json_array(), json_array()};
+    for (size_t event = 0; event < CW_COUNT(passed_on); event++) {
+        for (const cw_port *port = cw_waits_ports; port < cw_waits_ports + CW_WAITS_PORTS; port++) {
+            if (strcmp(port->name, passed_on[event]) == 0) {
+                self->waits_ports[event] = port;
+            }
+        }
+    }
     return cw_waits_init(self);
 }
 

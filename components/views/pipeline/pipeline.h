@@ -29,6 +29,17 @@ typedef struct life {
     bool flushed;
 } life;
 
+typedef enum passed {
+    PASS_STALLED,
+    PASS_DISPATCHED,
+    PASS_ORDERED,
+    PASS_READY,
+    PASS_GRANTED,
+    PASS_COMPLETED,
+    PASS_RETIRED,
+    PASSES
+} passed;
+
 typedef enum row_form { ROWS_ARRAYS, ROWS_TEXT, ROWS_NONE } row_form;
 
 /* Texts stand once, in lists that the rows refer to by number. */
@@ -44,6 +55,7 @@ typedef struct pipeline {
     uint64_t first;
     unsigned count, rows;
 
+    const cw_port *waits_ports[PASSES];
     uint64_t first_seq, newest_seq, begun;
     life *lives; /* by place in the ring */
     row_set kept;
