@@ -30,8 +30,9 @@ static inline cw_cycle take_port(cache *self) {
     if (CW_LIKELY(ahead < self->ports)) {
         return now;
     }
-    self->port_waits += ahead / self->ports;
-    return now + ahead / self->ports;
+    cw_cycle wait = ahead / self->ports; /* NOLINT(clang-analyzer-core.DivideZero): at least 1 */
+    self->port_waits += wait;
+    return now + wait;
 }
 
 static inline cw_pending *hold(cache *self, const cw_access *access, unsigned wire) {
