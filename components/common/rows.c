@@ -23,22 +23,30 @@ void cw_rows_init(cw_rows *rows, cw_core *core, size_t stride) {
     *rows = (cw_rows){.core = core, .loop = stream->block ? stream->loop : NULL, .stride = stride};
     rows->list.at = CW_NEW(core->arena, cw_row, count);
     rows->data = cw_alloc(core->arena, count, stride);
-    rows->twins = rows->loop ? NULL : CW_NEW(core->arena, void *, count);
     rows->list.count = rows->list.room = rows->data_count = rows->data_room = count;
-    for (size_t i = count; i--;) {
+    for (size_t i = 0; i < count; i++) {
         rows->list.at[i].desc = stream->block[i];
-        if (rows->twins) {
-            void **first = place_of(rows, stream->block[i], UNCLAIMED);
-            rows->twins[i] = *first ? *first : as_place(i);
-            *first = as_place(i);
-        }
     }
 }
 
 void cw_rows_clear(cw_rows *rows) { memset(rows->data, 0, rows->list.count * rows->stride); }
 
-/* Lines of a block may share a description. They first run in the order written. */
+static void find_twins(cw_rows *rows) {
+    const cw_stream *stream = &rows->core->stream;
+    rows->twins = CW_NEW(rows->core->arena, void *, stream->length);
+    for (size_t i = stream->length; i--;) {
+        void **first = place_of(rows, stream->block[i], UNCLAIMED);
+        rows->twins[i] = *first ? *first : as_place(i);
+        *first = as_place(i);
+    }
+}
+
+/* Lines of a block may share a description. Where records do not say which line they are, the lines
+ * are taken to run first in the order written. */
 static void *new_place(cw_rows *rows, cw_row row) {
+    if (rows->core->stream.block && !rows->twins) {
+        find_twins(rows);
+    }
     void **unclaimed = rows->core->stream.block ? place_of(rows, row.desc, UNCLAIMED) : NULL;
     if (unclaimed && *unclaimed) {
         void *place = *unclaimed;

@@ -9,6 +9,7 @@ typedef struct pressure {
     bool spread;
     unsigned top;
     cw_rows rows; /* of row_usage */
+    const cw_record *short_loop;
     uint64_t warm_instructions;
 } pressure;
 
@@ -22,25 +23,34 @@ typedef struct usage {
     uint64_t cycles[CW_MAX_INSTANCES], scale, executions;
 } usage;
 
-enum { WIDTH = 7, ROWS_AHEAD = 64 };
+enum { WIDTH = 7, ROWS_AHEAD = 64, SHORT_LOOP = 1024 };
 
 static void add_grants(row_usage *row, const cw_grants *grants) {
-    for (unsigned i = 0; i < grants->count; i++) {
-        row->cycles[grants->at[i].instance] += grants->at[i].cycles;
+    for (const cw_grant *at = grants->at, *end = at + grants->count; at != end; at++) {
+        row->cycles[at->instance] += at->cycles;
     }
 }
 
-static void on_granted(void *state, cw_msg msg) {
-    pressure *self = state;
-    const cw_grants *grants = msg.data;
+__attribute__((noinline)) static void add_to_any_row(pressure *self, const cw_grants *grants) {
     size_t row = cw_row_of(&self->rows, grants->instr);
     /* A long block's rows do not fit the host's cache, and issue is too irregular to be guessed. */
-    if (CW_UNLIKELY(row + ROWS_AHEAD < self->rows.list.count)) {
+    if (row + ROWS_AHEAD < self->rows.list.count) {
         const char *ahead = cw_row_data(&self->rows, row + ROWS_AHEAD);
         __builtin_prefetch(ahead, 1);
         __builtin_prefetch(ahead + self->rows.stride / 2, 1);
     }
     add_grants(cw_row_data(&self->rows, row), grants);
+}
+
+static void on_granted(void *state, cw_msg msg) {
+    pressure *self = state;
+    const cw_grants *grants = msg.data;
+    if (CW_UNLIKELY(!self->short_loop)) {
+        add_to_any_row(self, grants);
+        return;
+    }
+    add_grants(cw_row_data(&self->rows, (size_t)(grants->instr->record - self->short_loop)),
+               grants);
 }
 
 static void on_retired(void *state, cw_msg msg) {
@@ -55,6 +65,7 @@ static void prepare(void *state) {
     pressure *self = state;
     cw_core *core = self->base.core;
     cw_rows_init(&self->rows, core, sizeof(row_usage) + core->instance_count * sizeof(uint64_t));
+    self->short_loop = self->rows.list.count <= SHORT_LOOP ? self->rows.loop : NULL;
     if (self->rows.loop) {
         cw_mute(&self->base, "retired");
     }

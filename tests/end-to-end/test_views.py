@@ -172,3 +172,9 @@ def test_views_forget_what_is_flushed(installed):
     assert views["retire_stats"]["Maximum"] == 16
     assert views["register_stats"]["Maximum"] == 12 and views["register_stats"]["Mappings"] > 600
     assert 0 < views["bottleneck"]["PressureIncreaseCycles"] <= result["cycles"]
+
+
+def test_each_line_of_a_long_listing_has_its_own_row():
+    write("long.ops", "int_mul r1 <- r1 pc=0x40\n" * 10_010)
+    rows = run("jaguar", "long.ops", "--view=why", "--skip=10005")["views"]["why"]["Instructions"]
+    assert [row["Instruction"] for row in rows if row["Executions"]] == list(range(10_005, 10_010))

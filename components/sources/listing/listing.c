@@ -88,7 +88,7 @@ static void play_branch(player *play, const listing_step *step, cw_record *recor
 }
 
 static void play_instruction(player *play, const listing_step *step, cw_record *record) {
-    *record = (cw_record){.desc = play->descs[step->form], .pc = step->pc};
+    *record = (cw_record){.desc = play->descs[step->form], .pc = step->pc, .place = step->place};
     if (step->size) {
         uint64_t address = play->address_offset + step->address + offset_of(step, play->top);
         if (record->desc->flags & CW_LOAD) {
@@ -184,7 +184,8 @@ static bool start(void *state, cw_core *core, size_t region, cw_stream *stream, 
                           .length = parsed->lines,
                           .iterations = play->top->passes,
                           .total = parsed->total * play->top->passes,
-                          .closed = true};
+                          .closed = true,
+                          .lines = parsed->line_numbers};
     return true;
 }
 

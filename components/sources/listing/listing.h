@@ -49,6 +49,7 @@ typedef struct listing_step {
     uint8_t size; /* of the access; 0 without an address */
     uint8_t outcome, slots;
     bool has_target;
+    unsigned place : 24; /* as in a cw_record */
 } listing_step;
 
 typedef enum listing_class { CLASS_INT, CLASS_FP, CLASS_FLAGS, LISTING_CLASSES } listing_class;
@@ -59,7 +60,8 @@ typedef struct listing {
     cw_where where;
     CW_LIST(listing_step) steps;
     CW_LIST(listing_form) forms;
-    size_t lines;   /* instruction lines */
+    size_t lines; /* instruction lines */
+    unsigned *line_numbers;
     uint64_t total; /* instructions in a pass, or nearly so if some annul */
     uint64_t next_pc;
     unsigned depth;

@@ -6,7 +6,7 @@
 
 /* Up to here every line has a description of its own, for the views that list them. Later lines
  * share one with their equals, so that a long trace costs little. */
-enum { OWN_FORMS = 10000, FIRST_PC = 0x1000 };
+enum { OWN_FORMS = 10000, FIRST_PC = 0x1000, PLACES = 1 << 24 };
 
 typedef struct block {
     size_t first; /* its first step */
@@ -113,9 +113,10 @@ static bool add_instruction(parser *in, char *line) {
     in->slots_due = step.slots ? step.slots : in->slots_due - (in->slots_due > 0);
     in->delayed = step.slots ? into->where : in->delayed;
     step.form = add_form(in, &form);
+    step.place = into->steps.room < PLACES ? (into->lines + 1) % PLACES : 0;
     *CW_PUSH(into->arena, into->steps) = step;
     into->next_pc = step.pc + LISTING_INSTRUCTION_SIZE;
-    into->lines++;
+    into->line_numbers[into->lines++] = into->where.line;
     into->total += in->blocks[into->depth].executions;
     return true;
 }
@@ -161,6 +162,7 @@ bool cw_listing_parse(listing *into, cw_text *text) {
     into->next_pc = FIRST_PC;
     into->steps.room = cw_text_count_lines(text); /* growing would leave as much again behind */
     into->steps.at = CW_NEW(into->arena, listing_step, into->steps.room);
+    into->line_numbers = CW_NEW(into->arena, unsigned, into->steps.room);
     CW_PUSH(into->arena, into->registers)->name = "";
     into->where = text->where;
     for (char *line = NULL; (line = cw_text_line(text));) {

@@ -9,10 +9,13 @@
 /* Lines of a long block share descriptions, and a description names the first of them. */
 static unsigned line_of(const cw_core *core, const cw_instr *instr) {
     const cw_stream *stream = &core->stream;
-    if (stream->lines) {
-        return stream->lines[instr->record - stream->loop];
+    const cw_record *record = instr->record;
+    if (!stream->lines) {
+        return instr->desc->where.line;
     }
-    return stream->length > core->descs.count ? 0 : instr->desc->where.line;
+    return stream->loop    ? stream->lines[record - stream->loop]
+           : record->place ? stream->lines[record->place - 1]
+                           : 0;
 }
 
 static json_t *code_json(const cw_core *core, const cw_instr *instr, uint64_t pc) {
@@ -40,7 +43,8 @@ static uint64_t number_of(cw_arena *arena, cw_map *numbers, uint64_t high, uint6
 uint64_t rows_code(pipeline *self, const cw_instr *instr) {
     const cw_core *core = self->waits.base.core;
     uint64_t pc = instr->record ? instr->record->pc : 0;
-    uint64_t number = number_of(core->arena, &self->kept.code_numbers, instr->desc->id, pc);
+    uint64_t which = (uint64_t)line_of(core, instr) << 32 | instr->desc->id;
+    uint64_t number = number_of(core->arena, &self->kept.code_numbers, which, pc);
     if (number == json_array_size(self->kept.code)) {
         json_array_append_new(self->kept.code, code_json(core, instr, pc));
     }

@@ -137,6 +137,7 @@ typedef struct cw_record {
     uint64_t load[2], store[2]; /* addresses; each counts only if its size is not 0 */
     uint8_t load_size[2], store_size[2];
     bool taken;
+    unsigned place : 24; /* optional: one more than its place in a reader's cw_stream.block */
 } cw_record;
 
 typedef struct cw_instr cw_instr;

@@ -51,8 +51,10 @@ void cw_rows_clear(cw_rows *rows);
 size_t cw_rows_look_up(cw_rows *rows, const cw_instr *instr);
 
 static inline size_t cw_row_of(cw_rows *rows, const cw_instr *instr) {
-    return CW_LIKELY(rows->loop) ? (size_t)(instr->record - rows->loop)
-                                 : cw_rows_look_up(rows, instr);
+    const cw_record *record = instr->record;
+    return CW_LIKELY(rows->loop)     ? (size_t)(record - rows->loop)
+           : record && record->place ? record->place - 1U
+                                     : cw_rows_look_up(rows, instr);
 }
 
 /* It may move when a row is added. */
