@@ -66,9 +66,9 @@ __attribute__((noinline)) static void search(tlb *self, uint64_t page, const cw_
 
 static inline void look_up(tlb *self, const cw_access *access) {
     uint64_t page = access->address >> self->shift;
-    size_t slot = 0;
+    size_t slot = cw_tags_guess(&self->tags, page);
     self->accesses++;
-    if (CW_LIKELY(cw_tags_guess(&self->tags, page, &slot))) {
+    if (CW_LIKELY(cw_tags_holds(&self->tags, slot, page))) {
         cw_tags_stamp(&self->tags, slot);
         pass_on(self, access);
     } else {

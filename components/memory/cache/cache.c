@@ -43,9 +43,14 @@ static inline cw_pending *hold(cache *self, const cw_access *access, unsigned wi
     return request;
 }
 
-static inline void look_up_later(cache *self, cw_pending *request, bool store, cw_cycle jitter) {
+static inline void look_up_later(cache *self, cw_pending *request, uint64_t key, bool store,
+                                 cw_cycle jitter) {
     cw_cycle due = take_port(self) + (store ? self->write_latency : self->latency) + jitter;
-    cw_at(self->base.kernel, due, CW_RELEASE, cache_on_due, self, cw_msg_of(request, 0));
+    /* The host can fetch what the look-up will read while other events run. */
+    size_t slot = cw_tags_guess(&self->tags, key);
+    __builtin_prefetch(&self->tags.keys[slot]);
+    __builtin_prefetch(&self->lines[slot]);
+    cw_at(self->base.kernel, due, CW_RELEASE, cache_on_due, self, cw_msg_of(request, slot));
 }
 
 __attribute__((noinline)) static void take_any_request(cache *self, const cw_access *access) {
@@ -56,7 +61,8 @@ __attribute__((noinline)) static void take_any_request(cache *self, const cw_acc
     cw_pending *request = hold(self, access, (unsigned)wire);
     request->access.address ^= self->spaces[wire];
     if (access->op < CW_ACCESS_WRITE_BACK) {
-        look_up_later(self, request, access->op == CW_ACCESS_WRITE,
+        look_up_later(self, request, cache_key(self, &request->access),
+                      access->op == CW_ACCESS_WRITE,
                       self->jitter ? cw_random(&self->seed) % (self->jitter + 1) : 0);
         return;
     }
@@ -73,7 +79,8 @@ static void on_request(void *state, cw_msg msg) {
     const cw_access *access = cw_access_of(msg);
     unsigned op = access->op;
     if (CW_LIKELY(access->from == self->usual && op < CW_ACCESS_WRITE_BACK && self->spare)) {
-        look_up_later(self, hold(self, access, 0), op == CW_ACCESS_WRITE, 0);
+        look_up_later(self, hold(self, access, 0), cache_key(self, access), op == CW_ACCESS_WRITE,
+                      0);
     } else {
         take_any_request(self, access);
     }

@@ -90,7 +90,7 @@ static inline cache_probe *cache_probe_of(const cache *self, uint64_t key) {
 }
 
 /* lookup.c. Whoever is handed a cw_pending frees it or passes it on. */
-cw_handler cache_on_due; /* the first look-up of the request at `data` */
+cw_handler cache_on_due; /* first looks up the request at `data`; `value` is a guessed slot */
 void cache_look_up(cache *self, cw_pending *request);
 void cache_fill(cache *self, const cw_access *fill);
 void cache_take_write_back(cache *self, const cw_access *access);

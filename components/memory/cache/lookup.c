@@ -116,9 +116,8 @@ static void fetch_ahead(cache *self, const cw_access *cause, const cw_prefetches
     /* The last MSHR is left for a miss that something waits for. */
     for (unsigned i = 0; i < wanted->count && self->miss_count + 1 < self->mshrs; i++) {
         uint64_t key = wanted->at[i] >> self->shift;
-        size_t slot = 0;
-        if (!cw_tags_guess(&self->tags, key, &slot) && !cache_find(self, key, NULL) &&
-            !cache_probe_of(self, key)) {
+        if (!cw_tags_holds(&self->tags, cw_tags_guess(&self->tags, key), key) &&
+            !cache_find(self, key, NULL) && !cache_probe_of(self, key)) {
             cw_access access = {.address = wanted->at[i],
                                 .pc = cause->pc,
                                 .op = cause->op == CW_ACCESS_FETCH ? cause->op : CW_ACCESS_READ,
@@ -188,8 +187,8 @@ void cache_on_due(void *state, cw_msg msg) {
     cache *self = state;
     cw_pending *request = msg.data;
     cw_access *access = &request->access;
-    size_t slot = 0;
-    if (CW_UNLIKELY(!cw_tags_guess(&self->tags, cache_key(self, access), &slot) || self->shared ||
+    size_t slot = msg.value;
+    if (CW_UNLIKELY(!cw_tags_holds(&self->tags, slot, cache_key(self, access)) || self->shared ||
                     self->probes || access->prefetch || !suffices(&self->lines[slot], access))) {
         cache_look_up(self, request);
         return;

@@ -180,6 +180,7 @@ static bool next_chunk(live *self) {
 static bool next_visit(visit_source *base, visit *out, cw_error *error) {
     live *self = (live *)base;
     self->draft->access_count = 0;
+    __builtin_prefetch((const void *)((uintptr_t)self->at + WIRE_AHEAD * sizeof *self->at));
     do {
         while (self->at != self->end) {
             uint64_t head = *self->at++;

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 enum { WIRE_CHUNKS = 8, WIRE_CHUNK_WORDS = 16 * 1024 };
+enum { WIRE_AHEAD = 128 }; /* words to prefetch, as the other process's core has them */
 enum { BLOCK_LIMIT = 512, ENCODING_LIMIT = 15 }; /* instructions of a block, and bytes of one */
 
 enum { ADDRESS_BITS = 56 }; /* the top byte is a tag, which memory ignores */

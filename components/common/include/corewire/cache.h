@@ -87,11 +87,15 @@ size_t cw_tags_insert(cw_tags *tags, uint64_t key, const cw_access *access, uint
 /* The slot of `key`, or CW_ABSENT. With `use`, the replacement policy hears of a hit. */
 size_t cw_tags_find(cw_tags *tags, uint64_t key, const cw_access *use);
 
-/* Most hits need no search and no call. This is true for those, and cw_tags_stamp then tells the
- * policy; if it is false, ask cw_tags_find. */
-static inline bool cw_tags_guess(const cw_tags *tags, uint64_t key, size_t *slot) {
-    *slot = tags->hints[key & tags->hint_mask];
-    return tags->keys[*slot] == key + 1 && tags->hooks.stamps;
+/* Most hits need no search and no call: cw_tags_holds is true of the slot that cw_tags_guess gave,
+ * however long ago, and cw_tags_stamp then tells the policy. Where it is false, ask cw_tags_find.
+ */
+static inline size_t cw_tags_guess(const cw_tags *tags, uint64_t key) {
+    return tags->hints[key & tags->hint_mask];
+}
+
+static inline bool cw_tags_holds(const cw_tags *tags, size_t slot, uint64_t key) {
+    return tags->keys[slot] == key + 1 && tags->hooks.stamps;
 }
 
 static inline void cw_tags_stamp(cw_tags *tags, size_t slot) { tags->marks[slot] = ++tags->stamp; }

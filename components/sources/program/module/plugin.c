@@ -59,6 +59,7 @@ static inline void put(uint64_t head, const void *body, size_t words) {
         next_chunk();
     }
     uint64_t used = self.chunk->used;
+    __builtin_prefetch(&self.chunk->words[(used + WIRE_AHEAD) % WIRE_CHUNK_WORDS], 1);
     self.chunk->words[used] = head;
     memcpy(&self.chunk->words[used + 1], body, words * sizeof head);
     self.chunk->used = used + 1 + words;
