@@ -106,7 +106,7 @@ static void on_renamed(void *state, cw_msg msg) {
     issue *self = state;
     if (CW_UNLIKELY(self->select.hooks)) {
         rank_by_policy(self, msg);
-    } else {
+    } else if (self->waiting) {
         rank_producers(self, msg, true);
     }
 }

@@ -13,7 +13,6 @@ typedef struct cw_rotor {
 } cw_rotor;
 
 typedef struct cw_plain_unit {
-    uint64_t bit, and_below; /* among the units */
     uint64_t instances;
     uint64_t turn;     /* the instances yet to be taken in this round, if they take turns */
     cw_rotor **around; /* of the groups that must hear when it is full, up to NULL */
