@@ -101,21 +101,11 @@ cw_row_list cw_rows_choose(const cw_rows *rows, size_t top) {
     return chosen;
 }
 
-const char *cw_desc_text(const cw_desc *desc) {
-    return desc->text ? desc->text : desc->opcode ? desc->opcode : desc->kind ? desc->kind : "?";
-}
-
 void cw_put_row(cw_page *page, const cw_rows *rows, size_t row) {
     const cw_row *at = &rows->list.at[row];
     if (at->pc) {
-        uint64_t offset;
-        const char *symbol = cw_input_symbol(rows->core->input, at->pc, &offset);
-        if (symbol) {
-            cw_put(page, symbol);
-            cw_putf(page, "+0x%" PRIx64 ": ", offset);
-        } else {
-            cw_putf(page, "0x%" PRIx64 ": ", at->pc);
-        }
+        cw_put(page, cw_address_text(rows->core, at->pc));
+        cw_put(page, ": ");
     }
     cw_put(page, cw_desc_text(at->desc));
 }

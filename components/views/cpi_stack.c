@@ -69,7 +69,7 @@ typedef struct entry {
 typedef struct cpi_stack {
     cw_component base;
     unsigned width;
-    bool has_pipeline, has_front_end;
+    bool has_front_end;
     part *parts;
     size_t part_count;
     entry *entries;
@@ -256,12 +256,7 @@ static void start(void *state) {
     self->parts =
         memcpy(CW_NEW(self->base.arena, part, self->part_count), fixed_parts, sizeof fixed_parts);
     for (size_t i = 0; i < count; i++) {
-        const cw_type *type = components[i]->type;
         self->parts[FIRST_LEVEL + i] = (part){components[i]->name, "memory", "loads served there"};
-        for (size_t j = 0; j < type->port_count && components[i]->core == self->base.core; j++) {
-            self->has_pipeline |=
-                !type->ports[j].handler && strcmp(type->ports[j].name, "dispatched") == 0;
-        }
     }
     self->entries = CW_NEW(self->base.arena, entry, self->base.core->ring_size);
     self->width = cw_core_width(self->base.core);
@@ -322,7 +317,7 @@ static void print_line(const cpi_stack *self, const char *name, int indent, uint
 
 static void report(void *state, FILE *out) {
     const cpi_stack *self = state;
-    if (!self->has_pipeline) {
+    if (!cw_core_has_pipeline(self->base.core)) {
         fputs("\nThis core has no pipeline, and so no CPI stack.\n", out);
         return;
     }
@@ -346,7 +341,7 @@ static void report(void *state, FILE *out) {
 
 static json_t *json(void *state) {
     const cpi_stack *self = state;
-    if (!self->has_pipeline) {
+    if (!cw_core_has_pipeline(self->base.core)) {
         return NULL;
     }
     part_list list = read_parts(self);

@@ -150,39 +150,25 @@ static spot_list top_functions(const hotspots *self) {
 
 /* ---- Reports ---- */
 
-/* "NAME+0x1c", or NULL. */
-static const char *symbol_of(const hotspots *self, uint64_t pc) {
-    uint64_t offset = 0;
-    const char *name = cw_input_symbol(self->base.core->input, pc, &offset);
-    return name ? cw_format(self->base.arena, "%s+0x%" PRIx64, name, offset) : NULL;
-}
-
-static const char *address_of(const hotspots *self, uint64_t pc) {
-    return cw_format(self->base.arena, "0x%" PRIx64, pc);
-}
-
 static const char *text_of(const hotspots *self, const spot *at) {
-    char *text = cw_strdup(self->base.arena, at->desc ? cw_desc_text(at->desc) : "");
-    for (char *tab = text; (tab = strchr(tab, '\t'));) {
-        *tab = ' ';
+    if (!at->desc) {
+        return "";
     }
+    char *text = cw_desc_words(at->desc, self->base.arena);
     /* A description has no address, so it shows a branch's target as a distance. */
-    const cw_machine_instr *decoded =
-        at->desc ? cw_machine_instr_of(self->base.core->input, at->desc) : NULL;
+    const cw_machine_instr *decoded = cw_machine_instr_of(self->base.core->input, at->desc);
     char *operand = strrchr(text, ' ');
     if (decoded && decoded->has_target && operand) {
         uint64_t target = at->pc + (uint64_t)decoded->target_offset;
-        const char *symbol = symbol_of(self, target);
         *operand = 0;
-        return cw_format(self->base.arena, "%s %s", text,
-                         symbol ? symbol : address_of(self, target));
+        return cw_format(self->base.arena, "%s %s", text, cw_address_text(self->base.core, target));
     }
     return text;
 }
 
 static void print_place(const hotspots *self, const spot *at, FILE *out) {
-    const char *symbol = symbol_of(self, at->pc), *text = text_of(self, at);
-    fprintf(out, "  %-*s%s%s\n", *text ? 28 : 0, symbol ? symbol : address_of(self, at->pc),
+    const char *text = text_of(self, at);
+    fprintf(out, "  %-*s%s%s\n", *text ? 28 : 0, cw_address_text(self->base.core, at->pc),
             *text ? "  " : "", text);
 }
 
@@ -235,9 +221,9 @@ static json_t *instructions_json(const hotspots *self, bool branches) {
     spot_list list = top_instructions(self, branches);
     json_t *rows = json_array();
     for (const spot *at = list.at; at != list.at + list.count; at++) {
-        json_t *row = json_pack("{ss so so so so}", "pc", address_of(self, at->pc), "symbol",
-                                cw_json_text(symbol_of(self, at->pc)), "text",
-                                cw_json_text(text_of(self, at)), "executed",
+        json_t *row = json_pack("{so so so so so}", "pc", json_sprintf("0x%" PRIx64, at->pc),
+                                "symbol", cw_json_text(cw_symbol_text(self->base.core, at->pc)),
+                                "text", cw_json_text(text_of(self, at)), "executed",
                                 cw_json_count(branches ? at->branched : at->executed),
                                 branches ? "mispredictions" : "misses",
                                 cw_json_count(branches ? at->mispredictions : at->misses));

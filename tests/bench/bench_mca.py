@@ -21,6 +21,7 @@ OUT_OF_ORDER = {"btver2": "x86_64", "skylake": "x86_64", "znver3": "x86_64", "ne
                 "sifive-p670": "riscv64"}
 IN_ORDER = {"atom": "x86_64", "cortex-a55": "aarch64", "cortex-a510": "aarch64", "sifive-u74": "riscv64",
             "spacemit-x60": "riscv64"}
+BLOCKS = 10_000  # enough for 50,000 lines with no more repeats than real code has
 Row = tuple[str, float, float, float]
 
 
@@ -29,7 +30,7 @@ class Blocks:
         self.folder = folder
         self.regions = {
             triple: re.findall(r"(?s)# LLVM-MCA-BEGIN.*?END\n",
-                               measure(cutter, f"{library}/libc.so.6", "--count", 2000, "--seed", seed).output)
+                               measure(cutter, f"{library}/libc.so.6", "--count", BLOCKS, "--seed", seed).output)
             for triple, library in LIBRARIES.items()}
 
     def file(self, triple: str, count: int) -> Path:
@@ -39,8 +40,10 @@ class Blocks:
 
     def one_block(self, triple: str, length: int) -> Path:
         lines = [line for region in self.regions[triple] for line in region.splitlines()[1:-1]]
+        if len(lines) < length:
+            raise RuntimeError(f"the blocks have only {len(lines)} lines")
         path = self.folder / f"{triple}-long.s"
-        path.write_text("\n".join((lines * (length // len(lines) + 1))[:length]) + "\n")
+        path.write_text("\n".join(lines[:length]) + "\n")
         return path
 
 

@@ -121,6 +121,14 @@ def test_a_repeated_line_means_what_it_would_if_parsed_again(cpu, lines):
     assert skipped == parsed
 
 
+@pytest.mark.parametrize("stray", ["nop '", 'nop "', "ld1 {v0.4s"])
+def test_a_line_that_a_mistake_swallows_does_not_take_its_repeats_along(stray):
+    text = "nop\n" + stray + "\nadd x0, x0, x1\n" + '// "\n' * ('"' in stray) + "nop\nnop\nadd x0, x0, x1\n" * 3
+    skipped, parsed = (run("llvm:neoverse-v2", write("in.s", text + end), "--set", "assembly.skip_unsupported=any")
+                       for end in ("", NO_SKIPPING))
+    assert skipped == parsed and skipped["instructions"] >= 1000
+
+
 def test_a_pseudo_instruction_stays_in_its_region():
     write("in.s", "nop\n# LLVM-MCA-BEGIN\nla a1, foo\n# LLVM-MCA-END\nnop\n")
     assert run("llvm:sifive-p670", "in.s")["instructions"] == 200

@@ -70,6 +70,21 @@ static line_type type_of(const char *text) {
     return isalpha((unsigned char)*text) ? INSTRUCTION : INFLUENCE;
 }
 
+/* LLVM reads on into the next line after a stray quote, an open brace, or `lock /`. */
+static bool may_run_on(const text_line *line) {
+    return line->text[strcspn(line->text, "'{/\n")] != '\n';
+}
+
+/* A string that does not end takes in any number of lines. */
+static bool opens_string(const text_line *line) {
+    bool open = false;
+    for (const char *at = line->text; at < line->text + line->length; at++) {
+        open ^= *at == '"';
+        at += *at == '\\';
+    }
+    return open;
+}
+
 /* `seen` has the number of the first line with each text, which counts if it follows `since`. */
 static void blank_if_seen(repeat_set *set, cw_arena *arena, cw_map *seen, unsigned since) {
     text_line *line = &set->lines[set->count];
@@ -94,14 +109,21 @@ void repeats_blank(repeat_set *set, cw_arena *arena, const llvm_target *target, 
     set->lines = CW_NEW(arena, text_line, count + 1);
     cw_map seen = {0};
     unsigned since = 0;
+    bool exposed = false; /* to the line before */
     for (char *at = text->next; at < text->end; at += set->lines[set->count].length + 1) {
         at += strspn(at, " \t");
-        set->lines[++set->count] = (text_line){at, (unsigned)(strchrnul(at, '\n') - at)};
+        text_line *line = &set->lines[++set->count];
+        *line = (text_line){at, (unsigned)(strchrnul(at, '\n') - at)};
         line_type type = type_of(at);
+        if (type == INFLUENCE && opens_string(line)) {
+            return;
+        }
+        bool runs_on = type == NEUTRAL ? exposed : may_run_on(line);
         since = type == INFLUENCE ? set->count : since;
-        if (type == INSTRUCTION) {
+        if (type == INSTRUCTION && !exposed && !(runs_on && is_x86(target))) {
             blank_if_seen(set, arena, &seen, since);
         }
+        exposed = runs_on;
     }
 }
 

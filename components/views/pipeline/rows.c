@@ -3,14 +3,13 @@
 
 #include <corewire/view.h>
 
-#include <inttypes.h>
 #include <string.h>
 
 /* Lines of a long block share descriptions, and a description names the first of them. */
 static unsigned line_of(const cw_core *core, const cw_instr *instr) {
     const cw_stream *stream = &core->stream;
     const cw_record *record = instr->record;
-    if (!stream->lines) {
+    if (!stream->lines || !record) {
         return instr->desc->where.line;
     }
     return stream->loop    ? stream->lines[record - stream->loop]
@@ -19,17 +18,10 @@ static unsigned line_of(const cw_core *core, const cw_instr *instr) {
 }
 
 static json_t *code_json(const cw_core *core, const cw_instr *instr, uint64_t pc) {
-    uint64_t offset = 0;
-    const char *symbol = core->input ? cw_input_symbol(core->input, pc, &offset) : NULL;
     unsigned line = line_of(core, instr);
-    const char *place = symbol ? cw_format(core->arena, "%s+0x%" PRIx64, symbol, offset)
-                        : line ? cw_format(core->arena, "line %u", line)
-                               : cw_format(core->arena, "0x%" PRIx64, pc);
-    char *text = cw_strdup(core->arena, instr->desc->text ? instr->desc->text : "");
-    for (char *tab = text; (tab = strchr(tab, '\t'));) {
-        *tab = ' ';
-    }
-    return json_pack("[oo]", cw_json_text(cw_trim(text)), cw_json_text(place));
+    const char *place = line ? cw_format(core->arena, "line %u", line) : cw_address_text(core, pc);
+    return json_pack("[oo]", cw_json_text(cw_trim(cw_desc_words(instr->desc, core->arena))),
+                     cw_json_text(place));
 }
 
 /* Keys are numbered as they come, so a new one has the size of its list. */

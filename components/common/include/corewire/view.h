@@ -70,7 +70,6 @@ cw_row_list cw_rows_choose(const cw_rows *rows, size_t top);
 /* The instruction's text, after its address if the input has no block. */
 void cw_put_row(cw_page *page, const cw_rows *rows, size_t row);
 struct json_t *cw_row_json(const cw_rows *rows, size_t row);
-const char *cw_desc_text(const cw_desc *desc);
 
 /* ---- How many cycles saw each count of something ---- */
 
@@ -110,10 +109,16 @@ unsigned cw_core_width(const cw_core *core);
 const cw_pool *cw_core_pool(const cw_core *core, cw_cause cause);
 /* The passes over the input's block that so many instructions stand for. */
 uint64_t cw_core_iterations(const cw_core *core, uint64_t instructions);
+/* False if nothing in it dispatches, as where only predictors run. */
+bool cw_core_has_pipeline(const cw_core *core);
 /* Without a reorder buffer, it is taken to issue in order. */
 bool cw_core_in_order(const cw_core *core);
 /* As the input's text spells it. */
 const char *cw_register_name(const cw_core *core, cw_reg reg);
+const char *cw_desc_text(const cw_desc *desc);
+char *cw_desc_words(const cw_desc *desc, cw_arena *arena);     /* the same, with spaces for tabs */
+const char *cw_symbol_text(const cw_core *core, uint64_t pc);  /* "NAME+0x1c", or NULL */
+const char *cw_address_text(const cw_core *core, uint64_t pc); /* that, or else "0x40101c" */
 /* A JSON number, written without a fraction if it has none. */
 struct json_t *cw_json_number(double value);
 

@@ -322,11 +322,25 @@ const cw_llvm_api *corewire_llvm() {
     static const cw_llvm_api api = [] {
         target_name = cw_llvm_register_target();
         install_fatal_error_handler(on_fatal_error);
-        return cw_llvm_api{
-            CW_LLVM_API_VERSION, open_target,      close_target,   has_feature,     help,
-            expand_flags,        syntax,           registers,      adapter::parse,  adapter::decode,
-            adapter::example,    adapter::inspect, adapter::print, adapter::encode, adapter::target,
-            find_opcode,         resolve,          timing, spell};
+        return cw_llvm_api{CW_LLVM_API_VERSION,
+                           open_target,
+                           close_target,
+                           has_feature,
+                           help,
+                           expand_flags,
+                           syntax,
+                           registers,
+                           adapter::parse,
+                           adapter::decode,
+                           adapter::example,
+                           adapter::inspect,
+                           adapter::print,
+                           adapter::encode,
+                           adapter::target,
+                           find_opcode,
+                           resolve,
+                           timing,
+                           spell};
     }();
     return &api;
 }
