@@ -30,11 +30,14 @@ void cw_kernel_add_timer(cw_kernel *kernel, cw_timer *timer) {
         kernel->timers[slot] = timer;
         return;
     }
-    cw_timer **last = &kernel->rest->shared[timer->phase];
-    while (*last) {
+    cw_crowd **last = &kernel->rest->crowds[timer->phase];
+    while (*last && (*last)->count == CW_COUNT((*last)->timers)) {
         last = &(*last)->next;
     }
-    *last = timer;
+    cw_crowd *crowd = *last = *last ? *last : CW_NEW(kernel->rest->arena, cw_crowd, 1);
+    timer->crowd = crowd->busy;
+    timer->crowd_bit = CW_BIT(crowd->count);
+    crowd->timers[crowd->count++] = timer;
 }
 
 __attribute__((cold)) static void fault(cw_kernel *kernel, cw_fault what, const void *culprit) {
@@ -121,23 +124,32 @@ __attribute__((noinline)) static void visit_slot(cw_kernel *kernel, size_t slot)
         visit(kernel, kernel->timers[slot], kernel->now);
         return;
     }
-    for (cw_timer *timer = kernel->rest->shared[kernel->phase]; timer; timer = timer->next) {
-        visit(kernel, timer, kernel->now);
+    for (cw_crowd *crowd = kernel->rest->crowds[kernel->phase]; crowd; crowd = crowd->next) {
+        uint64_t *busy = &crowd->busy[kernel->now % CW_WHEEL];
+        for (uint64_t ahead = UINT64_MAX; *busy & ahead;) {
+            unsigned at = cw_lowest_bit(*busy & ahead);
+            *busy &= ~CW_BIT(at);
+            ahead = ~UINT64_C(1) << at;
+            visit(kernel, crowd->timers[at], kernel->now);
+        }
     }
 }
 
-__attribute__((cold, noinline)) static void blame(cw_kernel *kernel, cw_fault what, size_t slot) {
+/* The receiver of the first work in a slot of this cycle. */
+static const void *receiver_of(const cw_kernel *kernel, size_t slot) {
     size_t phase = slot / CW_SLOTS_A_PHASE;
-    const cw_timer *timer = kernel->rest->shared[phase];
+    size_t at = kernel->now % CW_WHEEL;
+    if (slot % CW_SLOTS_A_PHASE == 0) {
+        return kernel->wheel[at][phase].first->self;
+    }
     if ((slot + 1) % CW_SLOTS_A_PHASE) {
-        timer = kernel->timers[slot];
+        return kernel->timers[slot]->self;
     }
-    while (timer->due != kernel->now && timer->next) {
-        timer = timer->next;
+    const cw_crowd *crowd = kernel->rest->crowds[phase];
+    while (crowd && !crowd->busy[at]) {
+        crowd = crowd->next;
     }
-    fault(kernel, what,
-          slot % CW_SLOTS_A_PHASE ? timer->self
-                                  : kernel->wheel[kernel->now % CW_WHEEL][phase].first->self);
+    return crowd ? crowd->timers[cw_lowest_bit(crowd->busy[at])]->self : NULL;
 }
 
 static inline void run_cycle(cw_kernel *kernel, cw_cycle now) {
@@ -147,7 +159,7 @@ static inline void run_cycle(cw_kernel *kernel, cw_cycle now) {
         size_t slot = cw_lowest_bit(work);
         cw_phase phase = (cw_phase)(slot / CW_SLOTS_A_PHASE);
         if (CW_UNLIKELY(phase < kernel->phase || --left <= 0)) {
-            blame(kernel, left > 0 ? CW_FAULT_PAST : CW_FAULT_ENDLESS, slot);
+            fault(kernel, left > 0 ? CW_FAULT_PAST : CW_FAULT_ENDLESS, receiver_of(kernel, slot));
             return;
         }
         kernel->phase = phase;

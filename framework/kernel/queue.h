@@ -13,13 +13,21 @@ typedef struct cw_far_event {
     cw_event event;
 } cw_far_event;
 
+/* Timers of one phase that have no bit of their own in cw_kernel.busy. */
+typedef struct cw_crowd {
+    struct cw_crowd *next;
+    unsigned count;
+    uint64_t busy[CW_WHEEL];
+    cw_timer *timers[64];
+} cw_crowd;
+
 struct cw_kernel_rest {
     cw_arena *arena;
     CW_LIST(cw_far_event) far; /* a heap of what lies beyond the wheel */
     uint64_t far_order;
     struct cw_parcel *parcels[64]; /* spare ones, by the logarithm of their size */
-    cw_timer *shared[CW_PHASES];   /* those without a bit of their own */
-    cw_timer none;                 /* never due; stands in every other slot */
+    cw_crowd *crowds[CW_PHASES];
+    cw_timer none; /* never due; stands in each slot that has no timer of its own */
     cw_cycle pause;
     cw_fault fault;
     const void *culprit; /* the receiver of the event at fault */

@@ -112,19 +112,27 @@ typedef struct cw_timer {
     void *self;
     cw_kernel *kernel;
     cw_phase phase;
-    uint64_t bit;          /* in cw_kernel.busy */
-    struct cw_timer *next; /* with the same bit */
+    uint64_t bit; /* in cw_kernel.busy */
+    /* If many timers share that bit, as in a model of many cores: a wheel that tells them apart. */
+    uint64_t *crowd, crowd_bit;
 } cw_timer;
+
+static inline void cw_timer_mark(const cw_timer *timer, cw_cycle cycle) {
+    timer->kernel->busy[cycle % CW_WHEEL] |= timer->bit;
+    if (CW_UNLIKELY(timer->crowd)) {
+        timer->crowd[cycle % CW_WHEEL] |= timer->crowd_bit;
+    }
+}
 
 /* Fires in `cycle`, which is no earlier than cw_soonest, unless it is set to fire by then. */
 static inline void cw_wake_at(cw_timer *timer, cw_cycle cycle) {
     if (cycle < timer->due) {
-        cw_kernel *kernel = timer->kernel;
+        const cw_kernel *kernel = timer->kernel;
         timer->due = cycle;
         if (CW_UNLIKELY(cycle - kernel->now >= CW_WHEEL)) {
             cycle = kernel->now - 1; /* from where the kernel moves it on */
         }
-        kernel->busy[cycle % CW_WHEEL] |= timer->bit;
+        cw_timer_mark(timer, cycle);
     }
 }
 
@@ -132,7 +140,7 @@ static inline void cw_wake(cw_timer *timer) {
     cw_cycle cycle = cw_soonest(timer->kernel, timer->phase);
     if (cycle < timer->due) {
         timer->due = cycle;
-        timer->kernel->busy[cycle % CW_WHEEL] |= timer->bit;
+        cw_timer_mark(timer, cycle);
     }
 }
 
