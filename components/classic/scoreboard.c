@@ -31,7 +31,7 @@ typedef struct scoreboard {
     cw_reg *wholes;
     cw_cycle *ready; /* by register */
     size_t registers;
-    const cw_window *window;
+    const cw_register_window *window;
     uint64_t next, arrived, asked;
     const facts **queue; /* of those from `next` to `arrived`, by ring index */
     cw_timer turn;

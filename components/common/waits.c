@@ -2,8 +2,8 @@
 #include <corewire/waits.h>
 
 /* Events come in any order, so the first of them opens the history. */
-static cw_history *history_of(cw_waits *self, const cw_instr *instr) {
-    cw_history *history = &self->histories[instr->index];
+static cw_wait_history *history_of(cw_waits *self, const cw_instr *instr) {
+    cw_wait_history *history = &self->histories[instr->index];
     if (history->tag != instr->tag) {
         history->tag = instr->tag;
         history->dispatched = history->ready = history->issued = history->completed = CW_NEVER;
@@ -12,7 +12,7 @@ static cw_history *history_of(cw_waits *self, const cw_instr *instr) {
     return history;
 }
 
-static void add_wait(cw_history *history, cw_wait wait) {
+static void add_wait(cw_wait_history *history, cw_wait wait) {
     if (!wait.cycles) {
         return;
     }
@@ -55,7 +55,7 @@ static void on_stalled(void *state, cw_msg msg) {
 static void on_dispatched(void *state, cw_msg msg) {
     cw_waits *self = state;
     CW_EACH_INSTR (instr, msg) {
-        cw_history *history = history_of(self, instr);
+        cw_wait_history *history = history_of(self, instr);
         history->dispatched = history->ready = history->issued = cw_now(&self->base);
         self->last_access = instr->desc->flags & (CW_LOAD | CW_STORE) ? instr : self->last_access;
     }
@@ -75,7 +75,7 @@ static void on_ordered(void *state, cw_msg msg) {
 static const cw_dep *last_operand(const cw_waits *self, const cw_instr *instr, cw_cycle *due) {
     const cw_dep *last = NULL;
     for (const cw_dep *dep = instr->deps; dep < instr->deps + instr->dep_count; dep++) {
-        const cw_history *producer = &self->histories[dep->producer->index];
+        const cw_wait_history *producer = &self->histories[dep->producer->index];
         cw_cycle now = cw_now(&self->base);
         cw_cycle at = dep->late ? producer->completed
                                 : CW_MIN(producer->issued, now) + (cw_cycle)CW_MAX(dep->delay, 0);
@@ -96,7 +96,7 @@ static const cw_instr *last_predecessor(const cw_waits *self, const cw_instr *in
     for (unsigned i = 0; self->order_tags[instr->index] == instr->tag && i < order->edge_count;
          i++) {
         const cw_instr *earlier = cw_instr_at(self->base.core, order->edges[i].youngest);
-        const cw_history *history = &self->histories[earlier->index];
+        const cw_wait_history *history = &self->histories[earlier->index];
         cw_cycle at = order->edges[i].data ? history->completed : history->issued;
         if (!last || at > since) {
             since = at;
@@ -106,7 +106,7 @@ static const cw_instr *last_predecessor(const cw_waits *self, const cw_instr *in
     return last;
 }
 
-static void explain_readiness(cw_waits *self, const cw_instr *instr, cw_history *history) {
+static void explain_readiness(cw_waits *self, const cw_instr *instr, cw_wait_history *history) {
     cw_cycle due = history->dispatched;
     const cw_dep *operand = last_operand(self, instr, &due);
     bool gated = instr->desc->flags & CW_GATED;
@@ -121,7 +121,7 @@ static void explain_readiness(cw_waits *self, const cw_instr *instr, cw_history 
 static void on_ready(void *state, cw_msg msg) {
     cw_waits *self = state;
     CW_EACH_INSTR (instr, msg) {
-        cw_history *history = history_of(self, instr);
+        cw_wait_history *history = history_of(self, instr);
         history->ready = history->issued = cw_now(&self->base);
         if (history->ready > history->dispatched && !self->in_order) {
             explain_readiness(self, instr, history);
@@ -157,7 +157,7 @@ static void on_granted(void *state, cw_msg msg) {
     cw_waits *self = state;
     const cw_grants *grants = msg.data;
     const cw_unit_plan *plan = cw_note(&self->base, grants->instr->desc);
-    cw_history *history = history_of(self, grants->instr);
+    cw_wait_history *history = history_of(self, grants->instr);
     history->issued = cw_now(&self->base);
     if (self->in_order) {
         return;
@@ -184,7 +184,7 @@ static void on_retired(void *state, cw_msg msg) {
     cw_waits *self = state;
     CW_EACH_INSTR (instr, msg) {
         const cw_desc *desc = instr->desc;
-        cw_history *history = history_of(self, instr);
+        cw_wait_history *history = history_of(self, instr);
         history->completed = CW_MIN(history->completed, cw_now(&self->base));
         cw_cycle expected = history->issued + desc->latency + desc->load_latency;
         if (desc->flags & CW_DEFERRED && history->completed > expected) {
@@ -218,7 +218,7 @@ void cw_waits_start(void *state) {
     cw_waits *self = state;
     const cw_core *core = self->base.core;
     self->in_order = cw_core_in_order(core);
-    self->histories = CW_NEW(core->arena, cw_history, core->ring_size);
+    self->histories = CW_NEW(core->arena, cw_wait_history, core->ring_size);
     self->orders = CW_NEW(core->arena, cw_order, core->ring_size);
     self->order_tags = CW_NEW(core->arena, uint64_t, core->ring_size);
     for (size_t i = 0; i < core->pools.count; i++) {

@@ -8,12 +8,12 @@ static const char *const names[3 * NAMED] = {"o0", "o1", "o2", "o3", "o4", "o5",
                                              "l0", "l1", "l2", "l3", "l4", "l5", "l6", "l7",
                                              "i0", "i1", "i2", "i3", "i4", "i5", "fp", "i7"};
 
-cw_window *cw_window_of(const cw_core *core) {
+cw_register_window *cw_window_of(const cw_core *core) {
     const cw_isa *isa = core->isa;
     if (!isa || strncmp(isa->name, "sparc", strlen("sparc")) != 0) {
         return NULL;
     }
-    cw_window *window = CW_NEW(core->arena, cw_window, 1);
+    cw_register_window *window = CW_NEW(core->arena, cw_register_window, 1);
     window->hidden = isa->register_count;
     for (size_t reg = 1; reg < isa->register_count; reg++) {
         const cw_register *named = &isa->registers[reg];
@@ -28,7 +28,8 @@ cw_window *cw_window_of(const cw_core *core) {
     return window;
 }
 
-void cw_window_move(const cw_window *window, const cw_desc *desc, void *table, size_t entry_size) {
+void cw_window_move(const cw_register_window *window, const cw_desc *desc, void *table,
+                    size_t entry_size) {
     char *entries = table;
     char *frame = entries + window->hidden * entry_size;
     char *older = frame + FRAME * entry_size;

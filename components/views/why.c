@@ -52,7 +52,7 @@ static total *total_of(why *self, row_waits *row, const reason *key) {
     return *place ? *place : (*place = add_total(self, row, &row->more, key));
 }
 
-static void on_retired(void *state, const cw_instr *instr, const cw_history *history) {
+static void on_retired(void *state, const cw_instr *instr, const cw_wait_history *history) {
     why *self = state;
     size_t number = cw_row_of(&self->rows, instr);
     for (const cw_wait *wait = history->waits; wait < history->waits + history->count; wait++) {

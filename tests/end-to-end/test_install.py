@@ -20,11 +20,12 @@ def test_a_program_drives_models_through_the_library(installed):
     assert len({line.split()[2] for line in wanted}) > 2
 
 
-def test_every_header_compiles_alone_as_c_and_as_cpp(installed):
+def test_every_header_compiles_alone_and_with_the_others_as_c_and_as_cpp(installed):
     include = flags(installed, "--cflags")
     headers = sorted(Path(include[0].removeprefix("-I"), "corewire").glob("*.h"))
     sources = [write(f"{header.stem}.c", f"#include <corewire/{header.name}>\n") for header in headers]
     assert len(sources) > 10
+    sources.append(write("all.c", "".join(f"#include <corewire/{header.name}>\n" for header in headers)))
     call("cc", "-std=c11", "-Wall", "-Werror", "-fsyntax-only", *include, *sources)
     call("c++", "-xc++", "-std=c++20", "-Wall", "-Werror", "-fsyntax-only", *include, *sources)
 

@@ -21,7 +21,7 @@ typedef struct rename_cells {
     uint16_t *of_register; /* never the head of several; cell 0 is never written */
     cell_family *families; /* by cell */
     size_t count;
-    cw_window *window; /* among the cells, if the registers have one */
+    cw_register_window *window; /* among the cells, if the registers have one */
 
     /* What cw_rename_cells_play found. */
     uint8_t *writer; /* by register: one more than the write that ends up there */

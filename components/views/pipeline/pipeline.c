@@ -97,7 +97,7 @@ static void on_retired(void *self, cw_msg msg) {
     pass_on(self, PASS_RETIRED, msg);
 }
 
-static void keep_waits(void *state, const cw_instr *instr, const cw_history *history) {
+static void keep_waits(void *state, const cw_instr *instr, const cw_wait_history *history) {
     pipeline *self = state;
     life *it = life_of(self, instr);
     if (!it) {

@@ -28,21 +28,21 @@ typedef struct cw_wait {
 enum { CW_MAX_WAITS = 8 };
 
 /* No cycle is in two waits. Out of order, the operand that came last takes the blame for all. */
-typedef struct cw_history {
+typedef struct cw_wait_history {
     uint64_t tag;
     cw_cycle dispatched, ready, issued, completed;
     unsigned count;
     cw_wait waits[CW_MAX_WAITS];
-} cw_history;
+} cw_wait_history;
 
 typedef struct cw_waits {
     cw_component base;
     /* Set by the view. The history and its culprits last for the call. */
-    void (*retired)(void *self, const cw_instr *instr, const cw_history *history);
+    void (*retired)(void *self, const cw_instr *instr, const cw_wait_history *history);
 
     bool in_order;
-    cw_history *histories; /* by ring index */
-    cw_order *orders;      /* likewise, with the edges of the instruction's set */
+    cw_wait_history *histories; /* by ring index */
+    cw_order *orders;           /* likewise, with the edges of the instruction's set */
     uint64_t *order_tags;
     uint32_t last_ordered;
     uint64_t in_order_schedulers; /* as pools */

@@ -15,16 +15,17 @@ enum {
     CW_WINDOW_HIDDEN = 2 * CW_WINDOW_PART * 16
 };
 
-typedef struct cw_window {
+typedef struct cw_register_window {
     uint16_t places[CW_WINDOW]; /* in the table: the outs, the locals, then the ins */
     size_t hidden;              /* where its hidden entries start */
-} cw_window;
+} cw_register_window;
 
 /* The window for a table by register, or NULL if the instruction set has none. */
-cw_window *cw_window_of(const cw_core *core);
+cw_register_window *cw_window_of(const cw_core *core);
 /* Moves the table's entries as `desc`, which has CW_MOVES_WINDOW, does between reading its sources
  * and writing its result. Registers that come from nowhere get zeros. */
-void cw_window_move(const cw_window *window, const cw_desc *desc, void *table, size_t entry_size);
+void cw_window_move(const cw_register_window *window, const cw_desc *desc, void *table,
+                    size_t entry_size);
 
 CW_END_DECLS
 #endif
