@@ -22,6 +22,7 @@ typedef struct entry {
     unsigned slots;   /* held here now */
     unsigned missing; /* wake-ups to come, and in order the turn */
     cw_cycle due;     /* when the operands that are known so far will be there */
+    uint64_t issued;  /* its tag, once it has, which a slow wire may bring before the instruction */
     wakeup wakeups[2];
 } entry;
 
@@ -175,7 +176,7 @@ __attribute__((noinline)) static void allocate(scheduler *self, cw_instr **at, c
             continue;
         }
         entry *added = entry_of(self, instr);
-        if (CW_UNLIKELY(instr->eliminated)) {
+        if (CW_UNLIKELY(instr->eliminated || added->issued == instr->tag)) {
             cw_pool_refund(&self->pool, note >> SLOTS_SHIFT);
         } else {
             taken += added->slots = (unsigned)(note >> SLOTS_SHIFT);
@@ -249,6 +250,7 @@ static void on_issued(void *state, cw_msg msg) {
         entry *left = entry_of(self, instr);
         freed += left->slots;
         left->slots = 0;
+        left->issued = instr->tag;
     }
     if (freed && self->line) {
         advance_line(self, freed);

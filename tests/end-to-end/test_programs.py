@@ -341,3 +341,19 @@ def test_a_recording_does_not_replace_what_the_program_reads():
     write("words", "b\na\n")
     assert "both read and written" in corewire("record", "-o", "words", "--", "sort", "./words", status=2).stderr
     assert Path("words").read_text() == "b\na\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 assembler")
+@pytest.mark.parametrize("after, chained", [
+    ("mov $1, %eax", False),
+    ("mov $1, %al", True),
+    ("mov $1, %al; movzbl %al, %eax", False),
+    ("mov $1, %al; movzbl %ah, %eax", True),
+])
+def test_a_write_to_part_of_a_register_leaves_the_rest(after, chained):
+    write("a.s", f".globl _start\n_start:\n.rept 200\nimul %rax, %rax\n{after}\n.endr\n"
+                 "mov $60, %eax\nxor %edi, %edi\nsyscall\n")
+    call("cc", "-nostdlib", "-static", "a.s", "-o", "a")
+    core = write("core.ini", "[core]\ninclude = parts/out-of-order.ini, parts/kinds.ini\n[kind int_mul]\nlatency = 20\n")
+    cycles = run(core, "--", "./a")["cycles"]
+    assert cycles >= 200 * 20 if chained else cycles < 200 * 5

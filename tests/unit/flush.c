@@ -128,15 +128,19 @@ static void write_program(FILE *out, uint64_t *random) {
 /* Retimes about a third of the wires. */
 static void write_wires(FILE *out, uint64_t *random, const char *const *wires, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        fprintf(out, "%s +%u\n", wires[i], pick(random, 0, 2) ? 0 : pick(random, 1, 4));
+        fprintf(out, "%s%s +%u", *wires[i] == ',' ? "" : "\n", wires[i],
+                pick(random, 0, 2) ? 0 : pick(random, 1, 4));
     }
+    fputc('\n', out);
 }
 
 static void write_out_of_order(FILE *out, uint64_t *random) {
     static const char *const wires[] = {"source.out = dispatch.in",
                                         "dispatch.room = source.room",
                                         "dispatch.dispatched = rob.allocate",
+                                        ", lsu.allocate",
                                         "rename.renamed = a.allocate",
+                                        ", b.allocate",
                                         "issue.wakeup = b.wakeup",
                                         "issue.issued = execute.in",
                                         "a.out = issue.in",

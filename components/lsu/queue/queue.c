@@ -34,7 +34,7 @@ static inline void join_line(load_store_queue *self, member *added) {
 
 static inline void advance_line(load_store_queue *self) {
     member *first = self->first;
-    while (first && first->issued) {
+    while (first && has_issued(first)) {
         first = first->next;
     }
     self->first = first;
@@ -59,9 +59,7 @@ static inline void put_in_order(load_store_queue *self, cw_msg msg) {
                 join_line(self, admit(self, instr));
             }
         }
-        if (self->first) {
-            clear(self, self->first);
-        }
+        advance_line(self);
     } else if (!self->unordered) {
         queue_join_sets(self, msg);
     }
@@ -99,7 +97,7 @@ static void on_accessed(void *state, cw_msg msg) {
         return;
     }
     CW_EACH_INSTR (instr, msg) {
-        member_of(self, instr)->issued = true;
+        member_of(self, instr)->issued_tag = instr->tag;
     }
     advance_line(self);
 }

@@ -23,7 +23,8 @@ typedef struct member {
     struct member *next; /* in its set while that is held, or in the line */
     set *owner;          /* NULL once complete */
     const cw_instr *instr;
-    bool cleared, issued;
+    uint64_t issued_tag; /* its own, once it has, which a slow wire may bring before it arrives */
+    bool cleared;
 } member;
 
 struct set {
@@ -64,6 +65,8 @@ static inline member *member_of(const load_store_queue *self, const cw_instr *in
     return cw_annex(&self->base, instr);
 }
 
+static inline bool has_issued(const member *one) { return one->issued_tag == one->instr->tag; }
+
 static inline void clear(load_store_queue *self, member *freed) {
     if (!freed->cleared) {
         freed->cleared = true;
@@ -75,7 +78,6 @@ static inline member *admit(const load_store_queue *self, const cw_instr *instr)
     member *added = member_of(self, instr);
     added->instr = instr;
     added->cleared = !(instr->desc->flags & CW_GATED);
-    added->issued = false;
     return added;
 }
 

@@ -76,7 +76,7 @@ static void join_set(load_store_queue *self, member *added) {
     order.edge_count = 0;
     set *own = added->owner = find_set(self, added->instr->desc->flags, &order);
     own->youngest = added->instr->seq;
-    own->unissued += !added->issued;
+    own->unissued += !has_issued(added);
     own->unfinished++;
     order.set = own->number;
     cw_send(&self->ordered, cw_msg_of(&order, 0));
@@ -91,8 +91,8 @@ static void join_set(load_store_queue *self, member *added) {
 
 void queue_join_sets(load_store_queue *self, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
-        if (instr->desc->flags & (LOADS | STORES)) {
-            join_set(self, admit(self, instr));
+        if (instr->desc->flags & (LOADS | STORES) && !has_issued(admit(self, instr))) {
+            join_set(self, member_of(self, instr));
         }
     }
 }
@@ -110,7 +110,7 @@ void queue_issue_from_sets(load_store_queue *self, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
         member *issued = member_of(self, instr);
         set *own = issued->owner;
-        issued->issued = true;
+        issued->issued_tag = instr->tag;
         if (!own) {
             continue;
         }
@@ -134,7 +134,7 @@ void queue_on_complete(void *state, cw_msg msg) {
             continue;
         }
         done->owner = NULL;
-        own->unissued -= !done->issued; /* the news of its issue is on a slower wire */
+        own->unissued -= !has_issued(done); /* the news of its issue is on a slower wire */
         if (!own->unissued) {
             let_go(self, &own->until_issued);
         }
