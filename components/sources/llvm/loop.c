@@ -15,6 +15,7 @@ typedef struct builder {
     cw_arena *scratch; /* if descriptions are shared */
     cw_map shared;     /* form -> description */
     CW_LIST(cw_desc *) made;
+    bool has_x87;
 } builder;
 
 /* A use still ends when it did. */
@@ -51,6 +52,7 @@ static cw_desc *describe(builder *self, const statement *line) {
     if (!desc) {
         return NULL;
     }
+    self->has_x87 |= x87_uses_stack(desc);
     origin->source = of->source;
     desc->forced_latency = of->forced_latency;
     if (!desc->size) {
@@ -74,10 +76,12 @@ static cw_desc *find_description(builder *self, const statement *line) {
         return describe(self, line);
     }
     void **known = cw_map_put(self->scratch, &self->shared, &line->form, sizeof(form *));
-    if (!*known || is_placed(self->from, *known)) {
-        *known = describe(self, line);
+    if (*known) {
+        return *known;
     }
-    return *known;
+    cw_desc *desc = describe(self, line);
+    *known = desc && !is_placed(self->from, desc) ? desc : NULL;
+    return desc;
 }
 
 static bool describe_block(builder *self, const region *chosen, cw_stream *stream) {
@@ -92,7 +96,9 @@ static bool describe_block(builder *self, const region *chosen, cw_stream *strea
             return false;
         }
     }
-    x87_place_loop(&self->from->target, block, stream->length);
+    if (self->has_x87) {
+        x87_place_loop(&self->from->target, block, stream->length);
+    }
     if (self->from->memory_dependencies) {
         link_accesses(&self->from->target, self->core, block, stream->length);
     }
