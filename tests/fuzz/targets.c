@@ -29,6 +29,7 @@ typedef struct target {
 } target;
 
 static void save(const char *path, const void *data, size_t size) {
+    remove(path); /* ext4 would write a file to the disk at once that replaces another's bytes */
     FILE *file = fopen(path, "wbe");
     if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0) {
         abort();
