@@ -1,4 +1,4 @@
-AC_INIT([corewire], [0.1.0])
+AC_INIT([corewire], [0.2.0])
 AC_CONFIG_AUX_DIR([build-aux/auto])
 AC_CONFIG_MACRO_DIRS([build-aux/m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax no-define -Wall -Wno-portability])
