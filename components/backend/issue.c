@@ -5,6 +5,8 @@
 #include <corewire/select.h>
 #include <corewire/units.h>
 
+enum { MOST_TOLD = 16 };
+
 /* The annex of an instruction. */
 typedef struct entry {
     struct entry *next, *previous; /* in a circle through the lane's `ends`; NULL outside it */
@@ -205,16 +207,38 @@ __attribute__((noinline)) static void hear_any(issue *self, cw_msg msg) {
     }
 }
 
+static inline bool is_unusual(const issue *self, const cw_instr *instr) {
+    return instr->eliminated || instr->desc->flags & CW_IMMEDIATE ||
+           ((entry *)cw_annex(&self->base, instr))->next;
+}
+
+/* The usual case of hear_any, where `ready` has listeners: they hear of all at once. */
+__attribute__((noinline)) static void hear_and_tell(issue *self, cw_msg msg) {
+    cw_instr *told[MOST_TOLD], **at = msg.data;
+    size_t count = 0;
+    for (; msg.value && count < MOST_TOLD && !is_unusual(self, *at); at++, msg.value--) {
+        if (!is_half_heard(self, *at)) {
+            enqueue(self, *at, true);
+            told[count++] = *at;
+        }
+    }
+    if (count) {
+        cw_send(&self->ready, cw_msg_of(told, count));
+    }
+    if (msg.value) {
+        hear_any(self, cw_msg_of(at, msg.value));
+    }
+}
+
 static void on_ready(void *state, cw_msg msg) {
     issue *self = state;
     if (CW_UNLIKELY(!self->plain)) {
-        hear_any(self, msg);
+        (self->select.hooks ? hear_any : hear_and_tell)(self, msg);
         return;
     }
     for (cw_instr **at = msg.data; msg.value; at++, msg.value--) {
         const cw_instr *instr = *at;
-        if (CW_UNLIKELY(instr->eliminated || instr->desc->flags & CW_IMMEDIATE ||
-                        ((entry *)cw_annex(&self->base, instr))->next)) {
+        if (CW_UNLIKELY(is_unusual(self, instr))) {
             hear_any(self, cw_msg_of(at, msg.value));
             return;
         }

@@ -2,6 +2,12 @@
 #include <corewire/json.h>
 #include <corewire/view.h>
 
+void cw_tally_widen(cw_tally *tally, const cw_component *self, uint64_t count) {
+    cw_histogram_add(&tally->earlier, self->arena, tally->count, 1);
+    tally->cycle = cw_now(self);
+    tally->count = count;
+}
+
 cw_histogram cw_tally_read(const cw_tally *tally, const cw_component *self) {
     cw_histogram whole = {0};
     uint64_t busy = tally->count != 0;

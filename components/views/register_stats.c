@@ -42,16 +42,28 @@ static void count_move(register_stats *self, const cw_instr *instr) {
     }
 }
 
-static void on_mapped(void *state, cw_msg msg) {
-    register_stats *self = state;
+__attribute__((noinline)) static void count_moves(register_stats *self, cw_msg msg) {
     CW_EACH_INSTR (instr, msg) {
-        self->used += mappings_of(self, instr);
-        self->taken += (uint64_t)mappings_of(self, instr);
         if (instr->desc->flags & CW_MOVE) {
             count_move(self, instr);
         }
     }
+}
+
+static void on_mapped(void *state, cw_msg msg) {
+    register_stats *self = state;
+    int64_t mappings = 0;
+    uint32_t flags = 0;
+    CW_EACH_INSTR (instr, msg) {
+        mappings += mappings_of(self, instr);
+        flags |= instr->desc->flags;
+    }
+    self->used += mappings;
+    self->taken += (uint64_t)mappings;
     self->peak = CW_MAX(self->peak, self->used);
+    if (flags & CW_MOVE) {
+        count_moves(self, msg);
+    }
 }
 
 static void on_retired(void *state, cw_msg msg) {

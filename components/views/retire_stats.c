@@ -14,6 +14,11 @@ static unsigned entries_of(const cw_desc *desc) {
     return desc->uops && desc->rob_slots ? desc->rob_slots : desc->uops;
 }
 
+static void *learn(void *state, cw_desc *desc) {
+    (void)state;
+    return (void *)(uintptr_t)entries_of(desc);
+}
+
 static void on_slots(void *state, cw_msg msg) {
     ((retire_stats *)state)->used += (int64_t)msg.value;
 }
@@ -27,10 +32,10 @@ static void on_dispatched(void *state, cw_msg msg) {
 
 static void on_retired(void *state, cw_msg msg) {
     retire_stats *self = state;
-    cw_tally_add(&self->retired, &self->base, msg.value);
     CW_EACH_INSTR (instr, msg) {
-        self->used -= entries_of(instr->desc);
+        self->used -= (int64_t)(uintptr_t)cw_note(&self->base, instr->desc);
     }
+    cw_tally_add(&self->retired, &self->base, msg.value);
 }
 
 static void on_flushed(void *state, cw_msg msg) {
@@ -116,5 +121,5 @@ static const cw_port ports[] = {
 
 CW_TYPE(retire_stats, retire_stats, .kind = "view",
         .help = "instructions retired a cycle, and how full the reorder buffer is", CW_PORTS(ports),
-        .place = CW_PLACE_AFTER_INFO + 120, .prepare = prepare, .sample = sample, .clear = clear,
-        .report = report, .json = json);
+        .place = CW_PLACE_AFTER_INFO + 120, .learn = learn, .prepare = prepare, .sample = sample,
+        .clear = clear, .report = report, .json = json);

@@ -79,7 +79,15 @@ static void on_dispatched(void *state, cw_msg msg) {
 static void on_ready(void *self, cw_msg msg) { note(self, msg, READY); }
 static void on_issued(void *self, cw_msg msg) { note(self, msg, ISSUED); }
 static void on_completed(void *self, cw_msg msg) { note(self, msg, COMPLETED); }
-static void on_retired(void *self, cw_msg msg) { note(self, msg, RETIRED); }
+
+/* Once the ring has gone round, nothing more can be said of the last instruction in the chart. */
+static void on_retired(void *state, cw_msg msg) {
+    timeline *self = state;
+    note(self, msg, RETIRED);
+    if (cw_msg_instr(msg, 0)->seq >= self->first + self->room + self->base.core->ring_size) {
+        cw_hang_up(&self->base);
+    }
+}
 
 /* An instruction that takes several cycles to dispatch keeps the chart open. */
 static void on_slots(void *state, cw_msg msg) {

@@ -6,6 +6,10 @@ static bool is_muted(const cw_component *receiver, const cw_port *input) {
     return port < 64 && receiver->muted >> port & 1;
 }
 
+static cw_out *out_of(const cw_model *model, const cw_wire *wire) {
+    return (cw_out *)((char *)model->by_part[wire->from] + wire->output->offset);
+}
+
 /* Fan-outs of the usual sizes are spelt out, so that each wire has a call site of its own. */
 static void send_to_two(void *self, cw_msg msg) {
     const cw_link *links = self;
@@ -35,6 +39,58 @@ static void join_links(cw_out *out) {
                : count == 2 ? (cw_link){send_to_two, links}
                : count == 3 ? (cw_link){send_to_three, links}
                             : (cw_link){send_to_many, out};
+}
+
+void cw_hang_up(cw_component *self) {
+    cw_model *model = self->model;
+    if (!model->warmup) {
+        *CW_PUSH(model->arena, model->leaving) = self;
+        cw_kernel_pause(model->kernel, 0);
+    }
+}
+
+static void ignore(void *self, cw_msg msg) {
+    (void)self;
+    (void)msg;
+}
+
+/* A cut wire keeps its place in `links`, by which senders know the others. */
+static void join_uncut(cw_arena *arena, cw_out *out) {
+    cw_link *links = CW_NEW(arena, cw_link, cw_wires(out));
+    cw_out *uncut = CW_NEW(arena, cw_out, 1);
+    uncut->links = uncut->end = links;
+    for (const cw_link *link = out->links; link != out->end; link++) {
+        if (link->handler != ignore) {
+            *links++ = *link;
+            uncut->end = links;
+            join_links(uncut);
+        }
+    }
+    out->all = uncut->all;
+}
+
+static void cut_taps(cw_model *model, const cw_component *leaver) {
+    const cw_design *design = model->design;
+    cw_link *link = model->links;
+    for (const cw_wire *wire = design->wires.at; wire < design->wires.at + design->wires.count;
+         wire++) {
+        const cw_component *receiver = model->by_part[wire->to];
+        if (is_muted(receiver, wire->input)) {
+            continue;
+        }
+        if (receiver == leaver && (wire->input->flags & CW_TAP) == CW_TAP &&
+            link->handler != ignore) {
+            link->handler = ignore;
+            join_uncut(model->arena, out_of(model, wire));
+        }
+        link++;
+    }
+}
+
+void cw_model_cut_taps(cw_model *model) {
+    while (model->leaving.count) {
+        cut_taps(model, model->leaving.at[--model->leaving.count]);
+    }
 }
 
 static bool check_credits(const cw_core *core) {
@@ -68,7 +124,7 @@ static void start_all(cw_model *model) {
 bool cw_model_connect(cw_model *model, bool start) {
     const cw_design *design = model->design;
     size_t room = design->wires.count;
-    cw_link *links = CW_NEW(model->arena, cw_link, room);
+    cw_link *links = model->links = CW_NEW(model->arena, cw_link, room);
     cw_component **peers = CW_NEW(model->arena, cw_component *, room);
     cw_delay *delays = CW_NEW(model->arena, cw_delay, room);
     unsigned *latencies = CW_NEW(model->arena, unsigned, room);
@@ -81,7 +137,7 @@ bool cw_model_connect(cw_model *model, bool start) {
         if (is_muted(receiver, wire->input)) {
             continue;
         }
-        cw_out *out = (cw_out *)((char *)model->by_part[wire->from] + wire->output->offset);
+        cw_out *out = out_of(model, wire);
         if (!out->links) {
             out->links = &links[count];
             out->peers = &peers[count];

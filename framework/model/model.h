@@ -32,6 +32,8 @@ struct cw_model {
     cw_core *cores;
     cw_component **by_part; /* NULL for a policy's section */
     cw_components components, samplers;
+    cw_components leaving; /* they have hung up in this cycle */
+    cw_link *links;        /* one for each wire that is not muted */
     cw_state state;
     bool drained;
     size_t drivers, running; /* cores that have a driver, and those not yet done */
@@ -54,6 +56,8 @@ bool cw_core_find_homes(cw_core *core, cw_error *error);
 void cw_core_make_ring(cw_core *core);
 /* Wires the components and starts them. */
 bool cw_model_connect(cw_model *model, bool start);
+/* Between cycles, cuts the taps of those that are leaving. */
+void cw_model_cut_taps(cw_model *model);
 /* Fails the run with a report of who holds what. */
 void cw_model_stuck(cw_model *model, const char *why);
 void cw_model_report_fault(cw_model *model);

@@ -143,6 +143,9 @@ static void end_cycle(cw_model *model, cw_cycle next) {
     if (model->state != CW_RUNNING) {
         return;
     }
+    if (model->leaving.count) {
+        cw_model_cut_taps(model);
+    }
     if (kernel->rest->fault) {
         cw_model_report_fault(model);
     } else if (over) {

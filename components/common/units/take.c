@@ -229,7 +229,9 @@ void units_take_singles(cw_units *units, const cw_unit_plan *plan, cw_grant *gra
     take_steps(units, plan, grant, true, true);
 }
 
-void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants) {
+__attribute__((noinline)) static void follow_carefully(cw_units *units, const cw_unit_plan *plan,
+                                                       const cw_grants *grants,
+                                                       const cw_grant *grant) {
     if (plan->reserves) {
         reserve(units, plan);
     }
@@ -238,8 +240,24 @@ void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants 
         take_in_time(units, plan, same);
         return;
     }
-    for (const cw_grant *grant = grants->at; grant < grants->at + grants->count; grant++) {
+    for (; grant < grants->at + grants->count; grant++) {
         occupy_or_queue(units, grant->instance, 0, grant->cycles);
+    }
+}
+
+void cw_units_follow(cw_units *units, const cw_unit_plan *plan, const cw_grants *grants) {
+    const cw_grant *grant = grants->at;
+    if (CW_UNLIKELY(plan->careful || units->booked)) {
+        follow_carefully(units, plan, grants, grant);
+        return;
+    }
+    for (const cw_grant *end = grant + grants->count; grant != end; grant++) {
+        uint64_t bit = CW_BIT(grant->instance);
+        if (CW_UNLIKELY(grant->cycles != 1 || !(units->free & bit))) {
+            follow_carefully(units, plan, grants, grant);
+            return;
+        }
+        occupy(units, units->unit_of[grant->instance], grant->instance, bit, 1);
     }
 }
 

@@ -106,55 +106,78 @@ static void issue_in_order(bottleneck *self, const cw_grants *grants) {
 
 /* ---- Taps ---- */
 
+__attribute__((noinline)) static void stall_in_order(bottleneck *self, const cw_stall *stall) {
+    if (self->detailed) {
+        count_stall(self, stall);
+    } else {
+        count_stall_briefly(&self->found.cycles, stall);
+    }
+}
+
 static void on_stalled(void *state, cw_msg msg) {
     const unsigned queues = 1U << CW_CAUSE_LOCK | 1U << CW_CAUSE_SCHEDULER |
                             1U << CW_CAUSE_LOAD_QUEUE | 1U << CW_CAUSE_STORE_QUEUE;
     bottleneck *self = state;
     const cw_stall *stall = msg.data;
     self->found.stalled = true;
-    if (self->in_order && !self->detailed) {
-        count_stall_briefly(&self->found.cycles, stall);
-    } else if (self->in_order) {
-        count_stall(self, stall);
+    if (self->in_order) {
+        stall_in_order(self, stall);
     } else if (!stall->cycles) {
         self->copy.queue_stall = stall->causes & queues ? stall->instr->seq + 1 : 0;
     }
 }
 
-static void on_granted(void *state, cw_msg msg) {
-    bottleneck *self = state;
-    const cw_grants *grants = msg.data;
+static inline void log_grants(shadow *copy, logged_grant *logged, const cw_grants *grants) {
+    logged->taker = shadow_of(copy, grants->instr);
+    logged->tag = grants->instr->tag;
+    logged->grants.instr = grants->instr;
+    logged->grants.count = grants->count;
+    for (unsigned i = 0; i < logged->grants.count; i++) {
+        logged->grants.at[i].cycles = grants->at[i].cycles;
+        logged->grants.at[i].instance = grants->at[i].instance;
+    }
+}
+
+__attribute__((noinline)) static void grant_any(bottleneck *self, const cw_grants *grants) {
     if (self->in_order) {
         issue_in_order(self, grants);
-        return;
+    } else {
+        log_grants(&self->copy, CW_PUSH(self->base.arena, self->copy.granted), grants);
     }
-    shadow *copy = &self->copy;
-    *SHADOW_LOG(copy, copy->granted) =
-        (logged_grant){&copy->ring[grants->instr->index], grants->instr->tag,
-                       (uint32_t)copy->instances.count, grants->count};
-    for (unsigned i = 0; i < grants->count; i++) {
-        *SHADOW_LOG(copy, copy->instances) = grants->at[i];
+}
+
+/* In order, the log never has room. */
+static void on_granted(void *state, cw_msg msg) {
+    shadow *copy = &((bottleneck *)state)->copy;
+    if (CW_UNLIKELY(copy->granted.count == copy->granted.room)) {
+        grant_any(state, msg.data);
+    } else {
+        log_grants(copy, &copy->granted.at[copy->granted.count++], msg.data);
     }
 }
 
 static void on_renamed(void *state, cw_msg msg) {
     shadow *copy = &((bottleneck *)state)->copy;
-    CW_EACH_INSTR (instr, msg) {
-        *SHADOW_LOG(copy, copy->renamed) = instr;
-    }
+    uint64_t first = cw_msg_instr(msg, 0)->seq;
+    copy->renamed = copy->renamed < copy->renamed_end ? copy->renamed : first;
+    copy->renamed_end = first + msg.value;
 }
 
+/* One that the copy has yet to dispatch needs no place in the log. */
 static void on_ready(void *state, cw_msg msg) {
     shadow *copy = &((bottleneck *)state)->copy;
     CW_EACH_INSTR (instr, msg) {
-        copy->ring[instr->index].ready_tag = instr->tag;
-        *SHADOW_LOG(copy, copy->readied) = &copy->ring[instr->index];
+        shadow_instr *entry = shadow_of(copy, instr);
+        if (entry->tag == instr->tag && entry->ready_tag != instr->tag) {
+            copy->readied.at[copy->readied.count++] = entry;
+        }
+        entry->ready_tag = instr->tag;
     }
 }
 
 static void on_ordered(void *state, cw_msg msg) {
     const cw_order *order = msg.data;
-    shadow_instr *entry = &((bottleneck *)state)->copy.ring[order->instr->index];
+    shadow_instr *entry = shadow_of(&((bottleneck *)state)->copy, order->instr);
     entry->order = *order;
     entry->order_tag = order->instr->tag;
 }
@@ -190,6 +213,7 @@ static void prepare(void *state) {
     if (self->in_order && !self->detailed) {
         cw_mute(&self->base, "granted");
     }
+    cw_annex_add(&self->base, self->in_order ? 0 : sizeof(shadow_instr));
 }
 
 static void start(void *state) {

@@ -32,22 +32,29 @@ void dependency_graph_init(dependency_graph *graph, cw_arena *arena) {
     make_buckets(graph, 256);
 }
 
+__attribute__((noinline)) static void add_edge(dependency_graph *graph, edge_type type,
+                                               uint32_t from, uint32_t to, uint64_t label,
+                                               uint64_t cost) {
+    uint32_t *bucket = bucket_of(graph, from, to, label);
+    *CW_PUSH(graph->arena, graph->edges) = (graph_edge){from, to, *bucket, type, label, cost, 1};
+    *bucket = (uint32_t)graph->edges.count;
+    if (graph->edges.count > graph->bucket_mask / 2) {
+        make_buckets(graph, 4 * (graph->bucket_mask + 1));
+    }
+}
+
 void dependency_graph_add(dependency_graph *graph, edge_type type, uint32_t from, uint32_t to,
                           uint64_t label, uint64_t cost) {
-    uint32_t *bucket = bucket_of(graph, from, to, label);
-    for (uint32_t at = *bucket; at; at = graph->edges.at[at - 1].next) {
+    for (uint32_t at = *bucket_of(graph, from, to, label); at;) {
         graph_edge *edge = &graph->edges.at[at - 1];
         if (edge->from == from && edge->to == to && edge->label == label) {
             edge->cost += cost;
             edge->count++;
             return;
         }
+        at = edge->next;
     }
-    *CW_PUSH(graph->arena, graph->edges) = (graph_edge){from, to, *bucket, type, label, cost, 1};
-    *bucket = (uint32_t)graph->edges.count;
-    if (graph->edges.count > graph->bucket_mask / 2) {
-        make_buckets(graph, 4 * (graph->bucket_mask + 1));
-    }
+    add_edge(graph, type, from, to, label, cost);
 }
 
 static void lay_edge(cw_arena *arena, graph_node *nodes, graph_edge edge, size_t from, size_t to) {

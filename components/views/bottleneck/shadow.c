@@ -2,11 +2,12 @@
 
 void shadow_start(shadow *self) {
     const cw_core *core = self->core;
-    self->ring = CW_NEW(core->arena, shadow_instr, core->ring_size);
+    self->annex = self->found->view->annex;
     for (shadow_stage stage = WAITING; stage < ISSUED; stage++) {
         self->lists[stage].at = CW_NEW(core->arena, shadow_instr *, core->ring_size);
     }
     self->batch.at = CW_NEW(core->arena, shadow_instr *, core->ring_size);
+    self->readied.at = CW_NEW(core->arena, shadow_instr *, core->ring_size);
     self->width = cw_core_width(core);
     self->last_seq =
         core->stream.loop ? core->stream.iterations * core->stream.length - 1 : UINT64_MAX;
@@ -19,15 +20,15 @@ static inline void enter(shadow *self, shadow_instr *entry, shadow_stage stage) 
     entry->stage = (uint8_t)stage;
     entry->place = list->count;
     list->at[list->count++] = entry;
-    self->careful_ready += stage == READY && entry->plan->careful;
+    self->careful_ready += stage == READY && entry->careful;
 }
 
-static inline void leave(shadow *self, shadow_instr *entry) {
-    shadow_list *list = &self->lists[entry->stage];
+static inline void leave(shadow *self, shadow_instr *entry, shadow_stage stage) {
+    shadow_list *list = &self->lists[stage];
     shadow_instr *last = list->at[--list->count];
     list->at[entry->place] = last;
     last->place = entry->place;
-    self->careful_ready -= entry->stage == READY && entry->plan->careful;
+    self->careful_ready -= stage == READY && entry->careful;
 }
 
 static inline void add_to_batch(shadow *self, shadow_instr *entry) {
@@ -46,7 +47,7 @@ static inline void promote_batch(shadow *self, shadow_stage from) {
         shadow_instr *entry = self->batch.at[i];
         for (uint32_t place = entry->place; entry->moving; entry = list->at[place]) {
             entry->moving = false;
-            leave(self, entry);
+            leave(self, entry, from);
             enter(self, entry, from + 1);
         }
     }
@@ -56,11 +57,11 @@ static inline void promote_batch(shadow *self, shadow_stage from) {
 /* ---- Register dependencies ---- */
 
 static shadow_instr *producer_of(const shadow *self, const cw_dep *dep) {
-    return &self->ring[dep->producer->index];
+    return shadow_of(self, dep->producer);
 }
 
 /* A waiting instruction watches one unissued producer at a time. False if none is left. */
-static bool watch_producer(shadow *self, shadow_instr *entry) {
+static inline bool watch_producer(shadow *self, shadow_instr *entry) {
     const cw_instr *instr = entry->instr;
     for (const cw_dep *dep = instr->deps; dep < instr->deps + instr->dep_count; dep++) {
         shadow_instr *producer = producer_of(self, dep);
@@ -75,7 +76,7 @@ static bool watch_producer(shadow *self, shadow_instr *entry) {
 
 /* Finds when the operands are due, and the critical one: of each operand the producer that
  * postponed it furthest, and of those the last operand that was postponed at all. */
-static void time_operands(shadow *self, shadow_instr *entry) {
+__attribute__((noinline)) static void time_operands(shadow *self, shadow_instr *entry) {
     const cw_instr *instr = entry->instr;
     unsigned best_operand = 0;
     cw_cycle best_due = 0;
@@ -88,15 +89,20 @@ static void time_operands(shadow *self, shadow_instr *entry) {
         elapsed = dep->lingers ? CW_MIN(elapsed, desc->latency) : elapsed;
         int64_t delay = dep->delay - elapsed;
         entry->operands_due = CW_MAX(entry->operands_due, heard + (cw_cycle)CW_MAX(delay, 0));
-        entry->late |= dep->late;
-        delay = dep->partial ? desc->writes[dep->write].latency - elapsed : delay;
-        delay = dep->late ? CW_MAX(delay + desc->load_latency, 1) : delay;
+        if (CW_UNLIKELY(dep->partial || dep->late)) {
+            entry->late |= dep->late;
+            delay = dep->partial ? desc->writes[dep->write].latency - elapsed : delay;
+            delay = dep->late ? CW_MAX(delay + desc->load_latency, 1) : delay;
+        }
+        if (delay <= 0) {
+            continue;
+        }
         unsigned operand = dep->operand + (dep->partial ? 1U : CW_MAX_OPERANDS + 1U);
         cw_cycle due = heard + (cw_cycle)delay;
         bool wins = operand != best_operand ? operand > best_operand
                     : due != best_due       ? due > best_due
                                             : producer->issue_order < best_order;
-        if (delay > 0 && wins) {
+        if (wins) {
             best_operand = operand;
             best_due = due;
             best_order = producer->issue_order;
@@ -107,7 +113,7 @@ static void time_operands(shadow *self, shadow_instr *entry) {
 }
 
 /* Looks again at an instruction that nothing is watched for. True if it waits no more. */
-static bool stops_waiting(shadow *self, shadow_instr *entry) {
+static inline bool stops_waiting(shadow *self, shadow_instr *entry) {
     if (entry->set && entry->set->unissued_before) {
         entry->next_member = entry->set->members;
         entry->set->members = entry;
@@ -116,7 +122,9 @@ static bool stops_waiting(shadow *self, shadow_instr *entry) {
     if (watch_producer(self, entry)) {
         return false;
     }
-    time_operands(self, entry);
+    if (entry->instr->dep_count) {
+        time_operands(self, entry);
+    }
     return true;
 }
 
@@ -150,8 +158,13 @@ static memory_set *join_set(shadow *self, const cw_order *order) {
         self->sets = CW_NEW(core->arena, memory_set, core->ring_size);
     }
     if (order->opens) {
-        self->sets[order->set & core->ring_mask] =
-            (memory_set){.number = order->set, .flushes = core->flushes};
+        memory_set *opened = &self->sets[order->set & core->ring_mask];
+        opened->number = order->set;
+        opened->flushes = core->flushes;
+        opened->members = NULL;
+        opened->successors = NULL;
+        opened->unissued = opened->unissued_before = opened->critical.cycles = 0;
+        opened->finishes = opened->released = opened->critical_since = 0;
     }
     memory_set *set = set_numbered(self, order->set);
     if (!set) {
@@ -217,19 +230,17 @@ static void record_edges(shadow *self, const shadow_instr *entry) {
     }
 }
 
-static void take_units(shadow *self, const shadow_instr *entry, const logged_grant *logged) {
+static inline void take_units(shadow *self, const shadow_instr *entry, const logged_grant *logged) {
     const cw_desc *desc = entry->instr->desc;
     unit_taker taker = {.row = entry->row, .completes = self->now + desc->latency};
     taker.lingers = desc->uops > self->width &&
                     taker.completes <= entry->dispatched + (desc->uops - 1U) / self->width;
-    cw_grants grants;
-    grants.count = logged->count;
-    for (unsigned i = 0; i < logged->count; i++) {
-        grants.at[i] = self->instances.at[logged->first + i];
-        taker.cycles = grants.at[i].cycles;
-        self->found->takers[grants.at[i].instance] = taker;
+    const cw_grants *grants = &logged->grants;
+    for (const cw_grant *at = grants->at, *end = at + grants->count; at != end; at++) {
+        taker.cycles = at->cycles;
+        self->found->takers[at->instance] = taker;
     }
-    cw_units_follow(&self->units, entry->plan, &grants);
+    cw_units_follow(&self->units, entry->plan, grants);
 }
 
 static void mark_issued(shadow *self, shadow_instr *entry) {
@@ -243,7 +254,7 @@ static bool announced_ready(const shadow_instr *entry) { return entry->ready_tag
 
 static void issue(shadow *self, const logged_grant *logged) {
     shadow_instr *entry = logged->taker;
-    leave(self, entry);
+    leave(self, entry, entry->stage);
     if (!self->closed) {
         record_edges(self, entry);
     }
@@ -271,11 +282,12 @@ static void issue(shadow *self, const logged_grant *logged) {
 }
 
 static void dispatch(shadow *self, const cw_instr *instr) {
-    shadow_instr *entry = &self->ring[instr->index];
+    shadow_instr *entry = shadow_of(self, instr);
     if (entry->instr && entry->stage != ISSUED) { /* it left without a grant */
-        leave(self, entry);
+        leave(self, entry, entry->stage);
     }
     entry->plan = cw_note(self->found->view, instr->desc);
+    entry->careful = entry->plan->careful;
     entry->blocking = entry->operands_due = 0;
     entry->rank = (int64_t)instr->seq;
     entry->unit_points = entry->register_points = entry->memory_points = entry->critical.cycles = 0;
@@ -327,8 +339,8 @@ static void select_best(shadow *self) {
 
 static inline void select_none(shadow *self) {
     const shadow_list *ready = &self->lists[READY];
-    for (uint32_t i = 0; i < ready->count; i++) {
-        check(self, ready->at[i]);
+    for (shadow_instr **at = ready->at, **end = at + ready->count; at != end; at++) {
+        check(self, *at);
     }
 }
 
@@ -345,7 +357,7 @@ static void score(shadow *self, uint32_t pending, uint32_t cycles) {
     bool registers = false, memory = false;
     for (uint32_t i = 0; i < pending; i++) {
         shadow_instr *entry = self->lists[PENDING].at[i];
-        if (cw_units_busy(&self->units, entry->plan)) {
+        if (!cw_units_fit(&self->units, entry->plan)) {
             continue;
         }
         bool by_register = self->now < entry->operands_due;
@@ -385,10 +397,10 @@ static void replay_active(shadow *self) {
     }
     select_none(self);
     uint32_t pending = self->lists[PENDING].count;
-    for (size_t i = 0; i < self->renamed.count; i++) {
-        const cw_instr *instr = self->renamed.at[i];
+    for (; self->renamed < self->renamed_end; self->renamed++) {
+        const cw_instr *instr = cw_instr_at(self->core, self->renamed);
         dispatch(self, instr);
-        for (; logged < end && (!logged->taker || logged->taker == &self->ring[instr->index]);
+        for (; logged < end && (!logged->taker || logged->taker == shadow_of(self, instr));
              logged++) {
             if (logged->taker && !instr->eliminated) {
                 issue(self, logged); /* as it dispatches */
@@ -403,7 +415,8 @@ static void replay_active(shadow *self) {
     if (self->growth > 0 || self->queue_stall) {
         score(self, CW_MIN(pending, self->lists[PENDING].count), 1);
     }
-    self->renamed.count = self->readied.count = self->granted.count = self->instances.count = 0;
+    self->readied.count = 0;
+    self->granted.count = 0;
 }
 
 static cw_cycle next_change(const shadow *self) {
@@ -441,12 +454,10 @@ void shadow_replay(shadow *self, uint64_t cycles) {
 /* ---- Flushes. The survivors forget their memory sets, whose numbers may come again. ---- */
 
 static void flush_logs(shadow *self, uint64_t first) {
-    while (self->renamed.count && self->renamed.at[self->renamed.count - 1]->seq >= first) {
-        self->renamed.count--;
-    }
+    self->renamed_end = CW_MIN(self->renamed_end, first);
     for (size_t i = 0; i < self->granted.count; i++) {
         logged_grant *logged = &self->granted.at[i];
-        if (logged->taker && self->core->ring[logged->taker - self->ring]->seq >= first) {
+        if (logged->taker && logged->grants.instr->seq >= first) {
             logged->taker = NULL;
         }
     }
@@ -461,7 +472,7 @@ void shadow_flush(shadow *self, uint64_t first) {
             entry->watchers = NULL;
             entry->set = NULL;
             if (entry->instr->seq >= first) {
-                leave(self, entry);
+                leave(self, entry, stage);
                 entry->stage = ISSUED;
             }
         }

@@ -20,6 +20,7 @@ typedef struct culprit {
 
 typedef struct memory_set memory_set;
 
+/* The annex of an instruction. */
 typedef struct shadow_instr {
     const cw_unit_plan *plan;
     uint64_t blocking; /* the units that it last found busy */
@@ -27,7 +28,7 @@ typedef struct shadow_instr {
     uint32_t unit_points, register_points, memory_points;
     uint32_t place; /* in the list of its stage */
     uint8_t stage;
-    bool moving;
+    bool moving, careful;
     bool late; /* an operand comes from a load whose latency is not known yet */
     cw_reg critical_register;
     uint32_t row;
@@ -67,15 +68,15 @@ typedef struct shadow_list {
 typedef struct logged_grant {
     shadow_instr *taker; /* NULL once flushed */
     uint64_t tag;
-    uint32_t first, count;
+    cw_grants grants;
 } logged_grant;
 
 typedef struct shadow {
     bottleneck_findings *found;
     const cw_core *core;
-    shadow_instr *ring;
+    size_t annex;
     memory_set *sets;
-    shadow_list lists[ISSUED], batch;
+    shadow_list lists[ISSUED], batch, readied;
     unsigned careful_ready; /* those whose busy mask may shrink as units are taken */
     unsigned width;
     cw_cycle now;
@@ -85,17 +86,14 @@ typedef struct shadow {
     uint64_t queue_stall; /* one more than the `seq` that finds a queue full, or 0 */
     int64_t growth;       /* micro-ops dispatched in this cycle, less those issued */
 
-    CW_LIST(const cw_instr *) renamed;
-    CW_LIST(shadow_instr *) readied;
+    uint64_t renamed, renamed_end; /* in this cycle, by `seq` */
     CW_LIST(logged_grant) granted;
-    CW_LIST(cw_grant) instances;
     cw_units units;
 } shadow;
 
-/* CW_PUSH without the call, for logs that are emptied every cycle. */
-#define SHADOW_LOG(self, list)                                                                     \
-    (CW_LIKELY((list).count < (list).room) ? &(list).at[(list).count++]                            \
-                                           : CW_PUSH((self)->core->arena, list))
+static inline shadow_instr *shadow_of(const shadow *self, const cw_instr *instr) {
+    return (shadow_instr *)((char *)(uintptr_t)instr + self->annex);
+}
 
 void shadow_start(shadow *self);
 /* Replays this cycle, and goes on through the idle ones after it. */

@@ -183,6 +183,9 @@ static inline cw_cycle cw_now(const cw_component *self) { return self->kernel->n
 void cw_timer_init(cw_timer *timer, cw_component *self, cw_phase phase, void (*fire)(void *self));
 /* Leaves an input unconnected, because nothing in this run can matter to it. */
 void cw_mute(cw_component *self, const char *input);
+/* For an observer that has seen enough: its taps may fall silent from the next cycle on. During a
+ * warm-up it does nothing. */
+void cw_hang_up(cw_component *self);
 /* The number of the wire of `out` that leads to `peer`, or SIZE_MAX. */
 size_t cw_wire_to(const cw_out *out, const cw_component *peer);
 /* Where `key` was given, or else the section. */

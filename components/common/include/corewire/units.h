@@ -118,8 +118,8 @@ static inline bool cw_at_least(uint64_t mask, unsigned bits) {
     return mask;
 }
 
-/* The units and groups, as bits, that keep an instruction from issuing now; 0 if it may. */
-static inline uint64_t cw_units_busy(const cw_units *units, const cw_unit_plan *plan) {
+/* cw_units_busy, for any plan. */
+static inline uint64_t cw_units_test(const cw_units *units, const cw_unit_plan *plan) {
     uint64_t busy = plan->plain & ~units->available;
     for (const cw_unit_test *test = plan->tests; test != plan->tests_end; test++) {
         if (!cw_at_least(test->among & (test->group ? units->available : units->free),
@@ -133,11 +133,22 @@ static inline uint64_t cw_units_busy(const cw_units *units, const cw_unit_plan *
     return busy;
 }
 
+/* The units and groups, as bits, that keep an instruction from issuing now; 0 if it may. */
+static inline uint64_t cw_units_busy(const cw_units *units, const cw_unit_plan *plan) {
+    uint64_t available = units->available;
+    const uint64_t *needs = plan->needs;
+    if (CW_UNLIKELY(plan->simple <= units->restricted)) {
+        return cw_units_test(units, plan);
+    }
+    return (needs[0] & available ? 0 : needs[0]) | (needs[1] & available ? 0 : needs[1]) |
+           (needs[2] & available ? 0 : needs[2]);
+}
+
 /* Whether cw_units_busy would find none. */
 static inline bool cw_units_fit(const cw_units *units, const cw_unit_plan *plan) {
     uint64_t available = units->available;
     if (CW_UNLIKELY(plan->simple <= units->restricted)) {
-        return !cw_units_busy(units, plan);
+        return !cw_units_test(units, plan);
     }
     return plan->needs[0] & available && plan->needs[1] & available && plan->needs[2] & available;
 }

@@ -79,13 +79,20 @@ typedef struct cw_tally {
     cw_histogram earlier;
 } cw_tally;
 
+void cw_tally_widen(cw_tally *tally, const cw_component *self, uint64_t count)
+    __attribute__((cold));
+
+/* A handler that ends with this saves no registers for it. */
 static inline void cw_tally_add(cw_tally *tally, const cw_component *self, uint64_t count) {
-    if (tally->cycle != cw_now(self)) {
-        cw_histogram_add(&tally->earlier, self->arena, tally->count, 1);
+    if (tally->cycle == cw_now(self)) {
+        tally->count += count;
+    } else if (CW_LIKELY(tally->count < tally->earlier.bins.count)) {
+        tally->earlier.bins.at[tally->count]++;
         tally->cycle = cw_now(self);
-        tally->count = 0;
+        tally->count = count;
+    } else {
+        cw_tally_widen(tally, self, count);
     }
-    tally->count += count;
 }
 
 /* The histogram of the run so far, idle cycles included. */
