@@ -91,5 +91,8 @@ size_t cw_text_count_lines(const cw_text *text) {
     for (const char *at = text->next; (at = memchr(at, '\n', (size_t)(text->end - at))); at++) {
         count++;
     }
+    for (const char *at = text->next; (at = memchr(at, '\r', (size_t)(text->end - at))); at++) {
+        count += at[1] != '\n';
+    }
     return count;
 }

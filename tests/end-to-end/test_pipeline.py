@@ -232,3 +232,10 @@ def test_a_sized_scheduler_without_units_takes_the_place_of_the_default():
     bounded = run(core("[scheduler]\nsize = 1\n"), write("a.ops", work))
     assert bounded["stats"]["scheduler.peak"] == 1
     assert bounded["cycles"] == cycles(work, "[default_scheduler]\nsize = 1\n")
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_a_listing_may_end_its_lines_in_any_way(ending):
+    lines = [f"int_mul r{n % 7} <- r{n % 5}" for n in range(3000)]
+    plain, other = (run("medium", write("a.ops", end.join(lines)), "--iterations=1") for end in ("\n", ending))
+    assert other == plain and plain["instructions"] == 3000

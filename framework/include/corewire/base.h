@@ -167,7 +167,7 @@ bool cw_text_drain(cw_text *text, cw_arena *arena, FILE *file, const char *name,
                    size_t head_size, cw_error *error);
 /* The next line without its LF, CRLF or CR, or NULL at the end. */
 char *cw_text_line(cw_text *text);
-size_t cw_text_count_lines(const cw_text *text); /* one more than the LFs still unread */
+size_t cw_text_count_lines(const cw_text *text); /* one more than the line ends still unread */
 
 /* `path` as seen from the folder of `file`. */
 char *cw_path_beside(cw_arena *arena, const char *file, const char *path);
