@@ -89,8 +89,9 @@ static unsigned read_type(litmus_parser *parser) {
     for (const litmus_word *word = types; word->name;) {
         if (tolower((unsigned char)*parser->at) == *word->name &&
             litmus_keyword(parser, word->name)) {
-            bool sized = type % UNSIGNED && word->value == 4; /* "long int" */
-            type = sized ? type : (type & UNSIGNED) | word->value;
+            /* As in "long int" and "long unsigned". */
+            bool sized = type % UNSIGNED && (word->value == 4 || word->value == UNSIGNED);
+            type = sized ? type | (word->value & UNSIGNED) : (type & UNSIGNED) | word->value;
             litmus_skip_space(parser);
             word = types;
         } else {
@@ -245,10 +246,12 @@ static int by_place(const void *first, const void *second) {
 
 bool litmus_at_ending(const litmus_parser *parser) {
     litmus_parser ahead = *parser;
+    if (litmus_keyword(&ahead, "not")) { /* which is also an instruction of x86 */
+        return litmus_keyword(&ahead, "exists") || litmus_keyword(&ahead, "forall");
+    }
     return !*ahead.at || litmus_accept(&ahead, "~") ||
            ((litmus_keyword(&ahead, "exists") || litmus_keyword(&ahead, "forall") ||
-             litmus_keyword(&ahead, "locations") || litmus_keyword(&ahead, "filter") ||
-             litmus_keyword(&ahead, "not")) &&
+             litmus_keyword(&ahead, "locations") || litmus_keyword(&ahead, "filter")) &&
             *ahead.at != ':');
 }
 

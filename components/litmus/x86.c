@@ -233,8 +233,17 @@ static bool emit_compare_exchange(litmus_parser *parser, const form *f) {
         emit_into(parser, choose, CW_LITMUS_TEMP2);
         emit_put(parser, f, &f->to, in(CW_LITMUS_TEMP2));
     }
+    /* A write of EAX clears the rest of RAX, but one that finds them equal writes nothing. */
+    cw_litmus_instr keep = {.kind = CW_LITMUS_SELECT,
+                            .alu = CW_LITMUS_CONDITION,
+                            .a = in(CW_LITMUS_FLAGS),
+                            .c = in(RAX),
+                            .d = in(CW_LITMUS_TEMP),
+                            .result = RAX};
+    bool widens = f->size == 4 && parser->test->isa == &litmus_x86_64;
     return emit_flags(parser, compare) &&
-           emit_put(parser, f, &(operand){in(RAX)}, in(CW_LITMUS_TEMP));
+           (widens ? litmus_emit(parser, keep)
+                   : emit_put(parser, f, &(operand){in(RAX)}, in(CW_LITMUS_TEMP)));
 }
 
 static bool emit_operation(litmus_parser *parser, form *f, unsigned how) {

@@ -70,6 +70,9 @@ def test_what_orders_a_store_before_a_load(arch, rules, thread, word):
     ("X86_64", "lock cmpxchgq %rbx,(v); jne no; incq %rcx; no:; lock cmpxchgq %rcx,(v)", "0:rbx=3",
      "0:rax=3; 0:rcx=1; [v]=3;"),
     ("X86_64", "movb (v),%al", "uint8_t v=1; 0:rax=0x500", "0:rax=1281;"),
+    ("X86_64", "not %rbx; lock cmpxchgl %ecx,(v)", "long unsigned 0:rbx; 0:rax=0x100000000; 0:rcx=2",
+     "0:rax=4294967296; 0:rbx=18446744073709551615; [v]=2;"),
+    ("X86_64", "lock cmpxchgl %ecx,(v)", "v=7; 0:rax=0x100000000", "0:rax=7; [v]=7;"),
     ("X86", "LOCK DEC [v]; XCHG EAX,[v]; ADD [v],$2", "v=7; 0:EAX=1", "0:EAX=6; [v]=3;"),
 ])
 def test_instructions_mean_the_same_enumerated_and_timed(arch, code, initial, final):
