@@ -23,6 +23,7 @@ native_instr *native_add(native_loop *loop, cw_arena *arena, const cw_input *inp
 }
 
 #ifdef __x86_64__
+#include <cpuid.h>
 
 enum {
     PAGE = 4096,
@@ -67,7 +68,20 @@ typedef struct program {
     words *words;
     size_t copies; /* of the body, in a pass */
     uint64_t passes;
+    bool avx;
 } program;
+
+/* __builtin_cpu_supports would ask at the start of every command, which is slow in a VM. */
+static bool has_avx(void) {
+    enum { SAVES_XMM_AND_YMM = 6 };
+    unsigned low = 0, high = 0, ignored = 0, features = 0;
+    __cpuid(1, low, ignored, features, high);
+    if (!(features & bit_AVX) || !(features & bit_OSXSAVE)) {
+        return false;
+    }
+    __asm__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return (low & SAVES_XMM_AND_YMM) == SAVES_XMM_AND_YMM;
+}
 
 static void put(program *code, const void *bytes, size_t size) {
     code->end = mempcpy(code->end, bytes, size);
@@ -150,7 +164,7 @@ __attribute__((noinline)) static uint64_t time_passes(const program *code, uint6
     code->words->passes = passes;
     const void *floating = &code->words->floating;
     const void *entry = code->entry;
-    if (__builtin_cpu_supports("avx")) {
+    if (code->avx) {
         __asm__ volatile("vzeroupper");
     }
     volatile uint64_t start = ticks();
@@ -193,6 +207,7 @@ static uint64_t make_ring(size_t size) {
 static program load(const native_loop *loop) {
     uint8_t *memory = map((size_t)PLOTS * PLOT, MAP_32BIT);
     program code = {.entry = memory, .end = memory, .words = (words *)(memory + PLOT + PAGE / 2)};
+    code.avx = has_avx();
     code.words->floating.control = 0x37f;
     code.words->floating.mxcsr = 0x9fc0; /* denormal numbers, which are slow, count as zero */
     fill((uint8_t *)code.words->floating.vectors, sizeof code.words->floating.vectors);
