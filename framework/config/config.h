@@ -41,6 +41,7 @@ char *cw_tidy_name(char *name);
 typedef struct layer {
     cw_ini ini;
     unsigned number;
+    bool included; /* so other cores may share it */
 } layer;
 
 /* A section, merged over all layers. */

@@ -1,5 +1,5 @@
 /* Refuses keys that are well formed, but could have no effect: a result would look like the one
- * that was asked for. */
+ * that was asked for. An included file is passed over, as it may hold keys for other cores too. */
 #include "config.h"
 
 /* ---- Timing in a file that only joins cores ---- */
@@ -17,8 +17,7 @@ static bool check_joiner(loader *load, const cw_section *section) {
     section_role role = cw_section_role(section->name);
     for (size_t i = 0; (role == TIMING || role == CORE) && i < section->keys.count; i++) {
         const cw_key *key = &section->keys.at[i];
-        if (!cw_same(key->name, "include") &&
-            !cw_registry_ships(load->design->registry, key->where.file)) {
+        if (!cw_same(key->name, "include") && !cw_same(key->name, "plugin")) {
             return cw_fail(load->error, key->where,
                            "'%s' in [%s] has no effect here, as each sub-model has its own; write "
                            "'*.%s' for all of them, or one's name for the '*'",
@@ -41,12 +40,15 @@ static bool mentions(loader *load, const char *value, const char *unit) {
     return false;
 }
 
+/* A use counts even if a later layer overrides it, as the points of a sweep do. */
 static bool is_used(loader *load, const scope *within, const char *unit) {
-    for (size_t i = 0; i < within->entries.count; i++) {
-        const cw_section *section = &within->entries.at[i]->section;
-        for (size_t k = 0; k < section->keys.count; k++) {
-            if (mentions(load, section->keys.at[k].value, unit)) {
-                return true;
+    for (size_t i = 0; i < within->layers.count; i++) {
+        const cw_ini *ini = &within->layers.at[i].ini;
+        for (const cw_section *section = ini->at; section < ini->at + ini->count; section++) {
+            for (size_t k = 0; k < section->keys.count; k++) {
+                if (mentions(load, section->keys.at[k].value, unit)) {
+                    return true;
+                }
             }
         }
     }
@@ -67,13 +69,14 @@ static cw_nearest nearest_unit(const scope *within, const layer *given, const ch
 
 static bool check_units(loader *load, const scope *within, const layer *given) {
     const cw_section *units = cw_ini_section(&given->ini, "units");
-    if (!units || cw_registry_ships(load->design->registry, units->where.file)) {
+    bool for_base_table = cw_section_key(cw_ini_section(&given->ini, "core"), "timing");
+    if (!units || for_base_table || cw_registry_ships(load->design->registry, units->where.file)) {
         return true;
     }
     for (const cw_key *key = units->keys.at; key < units->keys.at + units->keys.count; key++) {
         cw_nearest nearest = nearest_unit(within, given, key->name);
-        bool slip = nearest.best && nearest.distance &&
-                    (nearest.distance <= NEAR_MISS || cw_is_set(key->where));
+        bool near = nearest.distance <= CW_MIN(NEAR_MISS, strlen(key->name) / 2);
+        bool slip = nearest.best && nearest.distance && (near || cw_is_set(key->where));
         if (slip && !is_used(load, within, key->name)) {
             return cw_fail(load->error, key->where,
                            "nothing uses the new unit '%s'; did you mean '%s'?", key->name,
@@ -83,14 +86,22 @@ static bool check_units(loader *load, const scope *within, const layer *given) {
     return true;
 }
 
+static bool check_layer(loader *load, const scope *within, const layer *given, bool joins) {
+    for (size_t i = 0; joins && i < given->ini.count; i++) {
+        if (!check_joiner(load, &given->ini.at[i])) {
+            return false;
+        }
+    }
+    return check_units(load, within, given);
+}
+
 bool cw_effects_check(loader *load, const scope *within) {
     bool joins = joins_cores(load, within);
-    bool good = true;
-    for (size_t i = 0; good && joins && i < within->entries.count; i++) {
-        good = check_joiner(load, &within->entries.at[i]->section);
+    for (size_t i = 0; i < within->layers.count; i++) {
+        const layer *given = &within->layers.at[i];
+        if (!given->included && !check_layer(load, within, given, joins)) {
+            return false;
+        }
     }
-    for (size_t i = 0; good && i < within->layers.count; i++) {
-        good = check_units(load, within, &within->layers.at[i]);
-    }
-    return good;
+    return true;
 }

@@ -11,6 +11,7 @@ typedef struct frame {
     unsigned depth;
     const char *triple, *mattr; /* for an importer */
     unsigned number;            /* if not 0, the layer of everything that it includes */
+    bool included;
 } frame;
 
 static bool read_named(loader *load, scope *into, const char *name, cw_where where,
@@ -35,13 +36,15 @@ static bool push(loader *load, scope *into, cw_ini ini, frame here) {
     cw_words names = include ? cw_split(load->arena, include->value, ",") : (cw_words){0};
     here.triple = first_given(here.triple, core, "triple");
     here.mattr = first_given(here.mattr, core, "mattr");
+    bool included = here.included;
+    here.included = true;
     for (size_t i = 0; i < names.count; i++) {
         if (!read_named(load, into, names.at[i], include->where, &here)) {
             return false;
         }
     }
     unsigned number = here.number ? here.number : ++into->next_layer;
-    *CW_PUSH(load->arena, into->layers) = (layer){ini, number};
+    *CW_PUSH(load->arena, into->layers) = (layer){ini, number, included};
     return true;
 }
 
@@ -219,6 +222,7 @@ bool cw_layers_forward(loader *load, const scope *from, const entry *section, sc
     for (size_t i = 0; i < from->layers.count; i++) {
         frame here = outermost(load);
         here.number = from->layers.at[i].number;
+        here.included = from->layers.at[i].included;
         const char *const names[] = {"*", section->section.name};
         for (size_t n = 0; n < CW_COUNT(names) && here.number >= section->changed; n++) {
             cw_ini share = share_of(load, &from->layers.at[i].ini, names[n]);

@@ -66,6 +66,17 @@ def test_the_advice_for_such_settings_works():
     corewire("check", "medium", "--set", "units.alus=1", "--set", "kind int_mul.uses=alus*2")
 
 
+def test_a_part_may_hold_keys_that_only_other_cores_use():
+    write("family.ini", "[units]\nalu2 = 1\n[kind int_mul]\nlatency = 9\n")
+    for core in "medium", "quad":
+        corewire("check", write("c.ini", f"[core]\ninclude = {core}, family.ini\n"))
+
+
+def test_a_unit_stays_when_an_option_overrides_its_use():
+    write("c.ini", "[core]\ninclude = medium\n[units]\nalu2 = 1\n[kind int_mul]\nuses = alu2\n")
+    corewire("check", "c.ini", "--set", "kind int_mul.uses=alu")
+
+
 def test_an_include_cycle_is_traced():
     write("a.ini", "[core]\ninclude = sub/b.ini\n")
     write("sub/b.ini", "\n[core]\ninclude = ../a.ini\n")

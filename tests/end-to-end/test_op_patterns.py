@@ -15,8 +15,7 @@ def core(base, patterns, more=""):
 
 @pytest.mark.parametrize("base", ["jaguar", "llvm:znver3", "medium"])
 @pytest.mark.parametrize("pattern, advice", [
-    ("VHADPSrr", "did you mean 'VHADDPSrr'?"), ("vhadps*", "did you mean 'vhaddps*'?"), ("imul", "did you mean 'imul*'?"),
-    ("*frobnicate", "needs `operands`")])
+    ("VHADPSrr", "did you mean 'VHADDPSrr'?"), ("vhadps*", "did you mean 'vhaddps*'?"), ("imul", "did you mean 'imul*'?")])
 def test_a_pattern_that_fits_no_instruction_is_refused(base, pattern, advice):
     error = corewire("run", core(base, f"addq, {pattern}"), write("a.s", X86), "--triple=x86_64", status=1).stderr
     assert error.startswith(f"c.ini:3: [op {pattern}] matches no opcode or mnemonic of x86-64") and advice in error
@@ -27,6 +26,7 @@ def test_check_and_options_refuse_it_too():
     corewire("check", core("jaguar", "imul"))  # as Intel's syntax prints it
     corewire("check", core("medium", "mac"))  # as a listing may name it
     corewire("run", "jaguar", write("a.s", X86), "--set", "op imull*x.latency=2", status=2)
+    assert "needs `operands`" in corewire("run", "jaguar", "a.s", "--set", "op *frobnicate.latency=2", status=2).stderr
     done = corewire("sweep", "jaguar", "a.s", "--vary", "op IMLU*.latency=1,2", status=2)
     assert "matches no opcode" in done.stderr and not done.stdout
 
@@ -70,8 +70,26 @@ def test_unused_patterns_are_accepted():
     assert run(core("jaguar", "VDIVPD*, sqrtss, jn?"), loop) == run("jaguar", loop)
     assert run(core("jaguar", "mac3", "operands = r, w\n"), loop) == run("jaguar", loop)
     assert run(core("medium", "fmla, vsetvli"), loop, "--triple=x86_64") == run("medium", loop, "--triple=x86_64")
-    assert "fmla" in corewire("run", core("jaguar", "fmla"), loop, status=1).stderr
-    run(core("jaguar", "mac"), write("a.ops", "int_mul r1 <- r1\n"))
+    assert "'mul*'" in corewire("run", core("jaguar", "mul"), loop, status=1).stderr
+
+
+@pytest.mark.parametrize("base, patterns", [
+    ("jaguar", "mac, butterfly"),  # for listings
+    ("jaguar", "div, divq"),  # for both syntaxes
+    ("jaguar", "VHADDPSrr, VHADDPSrr0"),  # for two releases of LLVM
+    ("medium", "fdivd, mul, mullw")])  # for Sparc, AArch64 and PowerPC
+def test_a_core_may_serve_other_inputs_too(base, patterns):
+    options = write("a.s", X86), "--triple=x86_64"
+    assert run(core(base, patterns), *options) == run(base, *options)
+    corewire("check", "c.ini")
+
+
+def test_a_family_of_cores_shares_a_part():
+    write("slow.ini", "[op mul]\nlatency = 30\n[op imulq]\nlatency = 30\n")
+    for cpu, text in ("btver2", X86), ("cortex-a57", "mul x0, x0, x1\n"):
+        assert run(write("c.ini", f"[core]\ninclude = llvm:{cpu}, slow.ini\n"), write("a.s", text))["cycles"] > 3000
+    write("slow.ini", "[op imulqq]\nlatency = 30\n")
+    assert "slow.ini:1:" in corewire("run", core("jaguar, slow.ini", "addq"), write("a.s", X86), status=1).stderr
 
 
 def test_a_near_miss_in_a_listing_is_noted():

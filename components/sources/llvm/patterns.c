@@ -1,17 +1,19 @@
-/* Finds the [op] pattern that is a mistake. One that this input leaves unused is normal; one that
- * fits no opcode and no mnemonic of the instruction set could never apply. */
+/* Finds the [op] pattern that is a mistake. One that this input leaves unused is normal. So is a
+ * file's pattern that fits no opcode and no mnemonic here, which may be for a listing, another
+ * instruction set or another release of LLVM, unless it just misses a name that its file lacks. */
 #include "target.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 
-/* Those whose files in configs/isa/ list their aliases, so that all their names are known. */
-static const char *const triples[] = {"x86_64", "aarch64", "riscv64"};
+static const char *const triples[] = {"x86_64", "aarch64",     "riscv64", "sparc",
+                                      "arm",    "powerpc64le", "s390x",   "mips"};
 
 typedef struct search {
     cw_arena *arena;
+    const cw_core_config *core;
     CW_LIST(cw_op_pattern) unmatched;
-    cw_words names; /* of the first target tried */
+    cw_words names; /* of the input's instruction set */
 } search;
 
 /* b.{eq|ne} stands for b.eq and b.ne. */
@@ -59,28 +61,38 @@ static bool matches_any(const char *pattern, cw_words names) {
     return false;
 }
 
-static void drop_matched(search *self, const llvm_target *target) {
-    cw_words names = names_of(target, self->arena);
-    size_t kept = 0;
-    for (size_t i = 0; i < self->unmatched.count; i++) {
-        if (!matches_any(self->unmatched.at[i].text, names)) {
-            self->unmatched.at[kept++] = self->unmatched.at[i];
-        }
+static bool is_option(cw_where where) { return strncmp(where.file, "--", 2) == 0; }
+
+/* Whether it was written for this instruction set alone: beside `timing`, or on top of it. */
+static bool is_tied(const search *self, const cw_op_pattern *pattern) {
+    const cw_key *timing = cw_section_key(self->core->section, "timing");
+    const cw_key *include = cw_section_key(self->core->section, "include");
+    if (!self->core->timing || is_option(pattern->where)) {
+        return self->core->timing;
     }
-    self->unmatched.count = kept;
-    self->names = self->names.count ? self->names : names;
+    return !is_option(timing->where) &&
+           strcmp(pattern->where.file, (include ? include : timing)->where.file) == 0;
 }
 
-/* A core that names no instruction set may have patterns for each. */
+/* Of those that are not tied, drops the ones that another instruction set has. */
 static void try_other_targets(search *self, const llvm_target *tried, const cw_registry *registry) {
     for (size_t i = 0; i < CW_COUNT(triples) && self->unmatched.count; i++) {
         llvm_target other = {0};
         cw_error absent;
+        if (is_tied(self, &self->unmatched.at[0])) {
+            return; /* it is refused whatever becomes of the rest */
+        }
         if (llvm_open(&other, registry, (llvm_choice){.triple = triples[i]}, self->arena,
                       &absent) &&
             strcmp(other.rules_name, tried->rules_name) != 0 &&
             other.api->syntax(other.llvm, -1, false)) {
-            drop_matched(self, &other);
+            cw_words names = names_of(&other, self->arena);
+            size_t kept = 0;
+            for (size_t at = 0; at < self->unmatched.count; at++) {
+                cw_op_pattern pattern = self->unmatched.at[kept] = self->unmatched.at[at];
+                kept += is_tied(self, &pattern) || !matches_any(pattern.text, names);
+            }
+            self->unmatched.count = kept;
         }
         llvm_close(&other);
     }
@@ -88,20 +100,55 @@ static void try_other_targets(search *self, const llvm_target *tried, const cw_r
 
 /* A pattern that differs little and does match, or NULL. */
 static const char *suggest(const search *self, const char *wrong) {
-    enum { NEAR_MISS = 2 };
+    enum { LETTERS_A_SLIP = 4, MOST_SLIPS = 2 };
     const char *longer = cw_format(self->arena, "%s*", wrong); /* imul is imulq in AT&T syntax */
     if (matches_any(longer, self->names)) {
         return longer;
     }
     size_t stem = strcspn(wrong, "*?[");
+    size_t slips = CW_MIN(stem / LETTERS_A_SLIP, MOST_SLIPS);
     cw_nearest nearest = {.wrong = cw_strndup(self->arena, wrong, stem)};
-    for (size_t i = 0; i < self->names.count; i++) {
-        cw_nearest_offer(&nearest, self->names.at[i]);
+    for (size_t i = 0; slips && i < self->names.count; i++) {
+        if (strlen(self->names.at[i]) + slips - stem <= 2 * slips) {
+            cw_nearest_offer(&nearest, self->names.at[i]);
+        }
+    }
+    if (!nearest.best || nearest.distance > slips) {
+        return NULL;
     }
     const char *near = cw_format(self->arena, "%s%s", nearest.best, wrong + stem);
-    return stem > NEAR_MISS && nearest.distance <= NEAR_MISS && matches_any(near, self->names)
-               ? near
-               : NULL;
+    return matches_any(near, self->names) ? near : NULL;
+}
+
+/* A file for both of x86's syntaxes, or for two releases of LLVM, has both spellings. */
+static bool is_spelt_too(const search *self, const char *meant, const char *file) {
+    size_t count = 0;
+    const cw_op_pattern *all = cw_timing_patterns(self->core->tables, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(all[i].where.file, file) == 0 &&
+            fnmatch(meant, all[i].text, FNM_CASEFOLD) == 0 &&
+            matches_any(all[i].text, self->names)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_suspect(const search *self, const cw_op_pattern *pattern) {
+    if (matches_any(pattern->text, self->names)) {
+        return false;
+    }
+    const char *meant = suggest(self, pattern->text);
+    return is_option(pattern->where) || (meant && !is_spelt_too(self, meant, pattern->where.file));
+}
+
+static void keep_suspects(search *self) {
+    size_t kept = 0;
+    for (size_t i = 0; i < self->unmatched.count; i++) {
+        self->unmatched.at[kept] = self->unmatched.at[i];
+        kept += is_suspect(self, &self->unmatched.at[i]);
+    }
+    self->unmatched.count = kept;
 }
 
 static bool refuse(const search *self, const llvm_target *target, cw_error *error) {
@@ -139,7 +186,7 @@ static bool matches_nearby(const llvm_target *target, const char *pattern, cw_ar
 
 static search begin(const llvm_target *target, const cw_registry *registry,
                     const cw_core_config *core) {
-    search self = {cw_arena_new()};
+    search self = {cw_arena_new(), core};
     size_t count = 0;
     const cw_op_pattern *patterns = cw_timing_patterns(core->tables, &count);
     for (size_t i = 0; i < count; i++) {
@@ -156,11 +203,11 @@ static bool check(llvm_target *target, const cw_registry *registry, const cw_cor
                   cw_error *error) {
     search self = begin(target, registry, core);
     bool good = true;
+    /* Only where its file in configs/isa/ lists the aliases are all of a target's names known. */
     if (self.unmatched.count && rules_words(target->rules, "opcodes", "aliases").count) {
-        drop_matched(&self, target);
-        if (!core->timing) {
-            try_other_targets(&self, target, registry);
-        }
+        self.names = names_of(target, self.arena);
+        keep_suspects(&self);
+        try_other_targets(&self, target, registry);
         good = !self.unmatched.count || refuse(&self, target, error);
     }
     cw_arena_free(self.arena);
