@@ -52,15 +52,24 @@ static bool has_more(source *self) {
     return self->next < self->known;
 }
 
-/* This many descriptions outgrow the host's caches. What the stages will read of one lies around
- * its start, and can be on its way while the instruction waits for them. */
+/* This many descriptions outgrow the host's caches. */
 enum { MANY_DESCRIPTIONS = 1024, HOST_LINE = 64 };
 
-static inline void prefetch(cw_msg run, int bytes) {
+/* What the stages will read of a description lies around its start. */
+static inline void prefetch(const cw_desc *desc) {
+    for (int at = -3 * HOST_LINE / 2; at < HOST_LINE; at += HOST_LINE) {
+        __builtin_prefetch((const char *)desc + at);
+    }
+}
+
+/* In a loop, it is known well ahead which will be needed. */
+__attribute__((noinline)) static void prefetch_for(const source *self, cw_msg run) {
+    enum { AHEAD = 32 };
+    bool straight = run.value <= self->position && self->position + 2 * AHEAD < self->length;
+    size_t ahead = straight && !self->buffer ? AHEAD : 0;
     CW_EACH_INSTR (instr, run) {
-        for (int at = -2 * HOST_LINE + 32; at < bytes; at += HOST_LINE) {
-            __builtin_prefetch((const char *)instr->desc + at, 0, 2);
-        }
+        prefetch(instr->record[ahead].desc);
+        __builtin_prefetch(instr->record + 2 * ahead);
     }
 }
 
@@ -79,9 +88,8 @@ static void feed(source *self) {
         self->position = (size_t)(record - self->records);
         self->next = end;
         self->room -= end - first;
-        if (core->descs.count > MANY_DESCRIPTIONS) {
-            /* In a loop, the notes that follow are not shared. */
-            prefetch(cw_run_of(core, first, end - first), self->buffer ? HOST_LINE : 6 * HOST_LINE);
+        if (CW_UNLIKELY(core->descs.count > MANY_DESCRIPTIONS)) {
+            prefetch_for(self, cw_run_of(core, first, end - first));
         }
         cw_send(&self->out, cw_run_of(core, first, end - first));
     }

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* So few seldom write a register in several ways, and leave families nothing to save. */
+enum { FEW_DESCRIPTIONS = 200 };
+
 static void cover(rename_cells *cells, const cw_reg *regs, size_t count, size_t write) {
     for (size_t i = 0; i < count; i++) {
         if (!cells->writer[regs[i]]) {
@@ -111,7 +114,7 @@ static void form_families(rename_cells *cells) {
     cw_map known = {0};
     for (size_t reg = 0; reg < isa->register_count && cells->count < UINT16_MAX; reg++) {
         cell_family *own = &cells->families[cells->of_register[reg]];
-        if (!history[reg] || own->head != cells->of_register[reg]) {
+        if (!history[reg] || !cells->of_register[reg] || own->head != cells->of_register[reg]) {
             continue;
         }
         void **first = cw_map_put(cells->core->arena, &known, &history[reg], sizeof history[reg]);
@@ -143,7 +146,7 @@ void cw_rename_cells_init(rename_cells *cells, cw_core *core) {
         }
         cells->window->hidden = cells->count;
         cells->count += CW_WINDOW_HIDDEN;
-    } else if (!core->stream.closed) {
+    } else if (!core->stream.closed || core->descs.count > FEW_DESCRIPTIONS) {
         form_families(cells);
     }
 }
