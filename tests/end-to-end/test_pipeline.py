@@ -239,3 +239,10 @@ def test_a_listing_may_end_its_lines_in_any_way(ending):
     lines = [f"int_mul r{n % 7} <- r{n % 5}" for n in range(3000)]
     plain, other = (run("medium", write("a.ops", end.join(lines)), "--iterations=1") for end in ("\n", ending))
     assert other == plain and plain["instructions"] == 3000
+
+
+@needs_llvm
+def test_a_merge_is_a_dependency_beside_a_read_of_the_same_register():
+    loop = write("a.s", "incq %rbx\nincq %rcx\nmovzbl (%rax), %r9d\norb (%rbx,%rcx), %r9b\n")
+    rows = run("llvm:znver3", loop, "--iterations=1", "--view=pipeline")["views"]["pipeline"]["instructions"]
+    assert rows[3][9] == [2, 0, 1, 2]

@@ -37,7 +37,7 @@ typedef struct renamer {
 static bool is_known(const cw_instr *instr, size_t first, const cw_dep *added) {
     for (const cw_dep *dep = instr->deps + first; dep < instr->deps + instr->dep_count; dep++) {
         if (dep->producer == added->producer && dep->write == added->write &&
-            dep->operand == added->operand) {
+            dep->operand == added->operand && dep->partial == added->partial) {
             return true;
         }
     }
