@@ -8,14 +8,15 @@ typedef struct pressure {
     cw_component base;
     bool spread;
     unsigned top;
-    cw_rows rows; /* of row_usage */
-    const cw_record *short_loop;
+    cw_rows rows;   /* of row_usage */
+    cw_map carries; /* row -> by instance, the cycles that it has had no room for */
     uint64_t warm_instructions;
 } pressure;
 
+/* Narrow, since a long input has many rows and runs each of them seldom. */
 typedef struct row_usage {
     uint64_t executions; /* not counted for a loop */
-    uint64_t cycles[];   /* by instance */
+    uint16_t cycles[];   /* by instance */
 } row_usage;
 
 /* A row of the report is cycles[instance] / scale / executions. */
@@ -23,34 +24,49 @@ typedef struct usage {
     uint64_t cycles[CW_MAX_INSTANCES], scale, executions;
 } usage;
 
-enum { WIDTH = 7, ROWS_AHEAD = 64, SHORT_LOOP = 1024 };
+enum { WIDTH = 7, ROWS_AHEAD = 64 };
 
-static void add_grants(row_usage *row, const cw_grants *grants) {
+__attribute__((cold, noinline)) static void carry(pressure *self, row_usage *row,
+                                                  const cw_grant *at, const cw_grant *end) {
+    size_t number = (size_t)((char *)row - self->rows.data) / self->rows.stride;
+    void **place = cw_map_put(self->base.arena, &self->carries, &number, sizeof number);
+    uint64_t *carried = *place =
+        *place ? *place : CW_NEW(self->base.arena, uint64_t, self->base.core->instance_count);
+    for (; at != end; at++) {
+        carried[at->instance] += (uint64_t)row->cycles[at->instance] + at->cycles;
+        row->cycles[at->instance] = 0;
+    }
+}
+
+static inline void add_grants(pressure *self, size_t number, const cw_grants *grants) {
+    row_usage *row = cw_row_data(&self->rows, number);
     for (const cw_grant *at = grants->at, *end = at + grants->count; at != end; at++) {
-        row->cycles[at->instance] += at->cycles;
+        uint16_t sum = 0;
+        if (CW_UNLIKELY(__builtin_add_overflow(row->cycles[at->instance], at->cycles, &sum))) {
+            carry(self, row, at, end);
+            return;
+        }
+        row->cycles[at->instance] = sum;
     }
 }
 
 __attribute__((noinline)) static void add_to_any_row(pressure *self, const cw_grants *grants) {
-    size_t row = cw_row_of(&self->rows, grants->instr);
-    /* A long block's rows do not fit the host's cache, and issue is too irregular to be guessed. */
-    if (row + ROWS_AHEAD < self->rows.list.count) {
-        const char *ahead = cw_row_data(&self->rows, row + ROWS_AHEAD);
-        __builtin_prefetch(ahead, 1);
-        __builtin_prefetch(ahead + self->rows.stride / 2, 1);
-    }
-    add_grants(cw_row_data(&self->rows, row), grants);
+    add_grants(self, cw_row_of(&self->rows, grants->instr), grants);
 }
 
 static void on_granted(void *state, cw_msg msg) {
     pressure *self = state;
     const cw_grants *grants = msg.data;
-    if (CW_UNLIKELY(!self->short_loop)) {
+    if (CW_UNLIKELY(!self->rows.loop)) {
         add_to_any_row(self, grants);
         return;
     }
-    add_grants(cw_row_data(&self->rows, (size_t)(grants->instr->record - self->short_loop)),
-               grants);
+    size_t row = (size_t)(grants->instr->record - self->rows.loop);
+    /* A long block's rows do not fit the host's cache, and issue is too irregular to be guessed. */
+    if (row + ROWS_AHEAD < self->rows.list.count) {
+        __builtin_prefetch(cw_row_data(&self->rows, row + ROWS_AHEAD), 1);
+    }
+    add_grants(self, row, grants);
 }
 
 static void on_retired(void *state, cw_msg msg) {
@@ -64,8 +80,9 @@ static void on_retired(void *state, cw_msg msg) {
 static void prepare(void *state) {
     pressure *self = state;
     cw_core *core = self->base.core;
-    cw_rows_init(&self->rows, core, sizeof(row_usage) + core->instance_count * sizeof(uint64_t));
-    self->short_loop = self->rows.list.count <= SHORT_LOOP ? self->rows.loop : NULL;
+    size_t words =
+        (core->instance_count * sizeof(uint16_t) + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    cw_rows_init(&self->rows, core, sizeof(row_usage) + words * sizeof(uint64_t));
     if (self->rows.loop) {
         cw_mute(&self->base, "retired");
     }
@@ -77,6 +94,7 @@ static void prepare(void *state) {
 static void clear(void *state) {
     pressure *self = state;
     cw_rows_clear(&self->rows);
+    self->carries = (cw_map){0};
     self->warm_instructions = self->base.core->retired;
 }
 
@@ -103,8 +121,9 @@ static usage blank_usage(const pressure *self) {
 static void add_row(const pressure *self, size_t number, usage *sum) {
     const cw_core *core = self->base.core;
     const row_usage *row = cw_row_data(&self->rows, number);
+    const uint64_t *carried = cw_map_get(&self->carries, &number, sizeof number);
     for (size_t instance = 0; instance < core->instance_count; instance++) {
-        sum->cycles[instance] += row->cycles[instance];
+        sum->cycles[instance] += row->cycles[instance] + (carried ? carried[instance] : 0);
     }
     const cw_desc *desc = self->rows.list.at[number].desc;
     for (unsigned i = 0; self->spread && i < desc->use_count; i++) {

@@ -4,7 +4,6 @@
 #include <corewire/waits.h>
 
 #include <stdlib.h>
-#include <string.h>
 
 /* What makes two waits the same. No padding, since it is hashed. */
 typedef struct reason {
@@ -12,18 +11,22 @@ typedef struct reason {
     uint64_t culprit; /* a row plus one, or 0 */
 } reason;
 
+/* Small, since a long input has about one for each instruction. */
 typedef struct total {
-    reason reason;
-    uint64_t cycles, number;
-    struct total *next; /* of its row */
+    uint64_t cycles, detail;
+    uint32_t culprit;
+    unsigned cause : 4;
+    unsigned number : 28; /* in the order first seen */
+    struct total *next;   /* of its row */
 } total;
 
 typedef struct row_waits {
-    uint64_t cycles, executions, reasons;
-    total *few, *more;
+    uint64_t cycles, executions;
+    total *first;
 } row_waits;
 
-/* A row's first reasons are searched for in turn; only any more need the table. */
+/* A row's first reasons are searched for in turn. Any more follow them, newest first, and need
+ * the table. */
 enum { FEW = 6 };
 
 typedef struct why {
@@ -31,25 +34,29 @@ typedef struct why {
     unsigned top, reasons;
     cw_rows rows; /* of row_waits */
     cw_map totals, texts;
-    CW_LIST(total) scratch;
+    CW_LIST(total) sorted;
 } why;
 
-static total *add_total(why *self, row_waits *row, total **list, const reason *key) {
-    total added = {*key, 0, row->reasons++, *list};
-    return *list = cw_copy(self->waits.base.arena, &added, sizeof added);
+static total *add_total(why *self, total **link, const reason *key, unsigned number) {
+    total added = {0,    key->detail, (uint32_t)key->culprit, key->cause % 16, number % (1U << 28),
+                   *link};
+    return *link = cw_copy(self->waits.base.arena, &added, sizeof added);
 }
 
 static total *total_of(why *self, row_waits *row, const reason *key) {
-    for (total *at = row->few; at; at = at->next) {
-        if (memcmp(&at->reason, key, sizeof *key) == 0) {
+    total **link = &row->first;
+    for (unsigned seen = 0; seen < FEW; seen++, link = &(*link)->next) {
+        total *at = *link;
+        if (!at) {
+            return add_total(self, link, key, seen);
+        }
+        if (at->detail == key->detail && at->culprit == key->culprit && at->cause == key->cause) {
             return at;
         }
     }
-    if (row->reasons < FEW) {
-        return add_total(self, row, &row->few, key);
-    }
     void **place = cw_map_put(self->waits.base.arena, &self->totals, key, sizeof *key);
-    return *place ? *place : (*place = add_total(self, row, &row->more, key));
+    return *place ? *place
+                  : (*place = add_total(self, link, key, *link ? (*link)->number + 1U : FEW));
 }
 
 static void on_retired(void *state, const cw_instr *instr, const cw_wait_history *history) {
@@ -83,22 +90,18 @@ static int longest_first(const void *left, const void *right) {
                                   : (a->number > b->number) - (a->number < b->number);
 }
 
-/* In `scratch`, which lasts until the next call. */
-static total *sorted_totals(why *self, const row_waits *row) {
-    while (self->scratch.count <= row->reasons) {
-        (void)CW_PUSH(self->waits.base.arena, self->scratch);
+/* Into `sorted`. */
+static void sort_totals(why *self, const row_waits *row) {
+    self->sorted.count = 0;
+    for (const total *at = row->first; at; at = at->next) {
+        *CW_PUSH(self->waits.base.arena, self->sorted) = *at;
     }
-    total *sorted = self->scratch.at;
-    for (int list = 0; list < 2; list++) {
-        for (const total *at = list ? row->more : row->few; at; at = at->next) {
-            sorted[at->number] = *at;
-        }
+    if (self->sorted.count > 1) {
+        qsort(self->sorted.at, self->sorted.count, sizeof(total), longest_first);
     }
-    qsort(sorted, row->reasons, sizeof(total), longest_first);
-    return sorted;
 }
 
-static const char *text_of(why *self, const reason *of) {
+static const char *text_of(why *self, const total *of) {
     cw_arena *arena = self->waits.base.arena;
     const uint64_t key[] = {of->cause, of->detail};
     const char **text = (const char **)cw_map_put(arena, &self->texts, key, sizeof key);
@@ -114,11 +117,11 @@ static void put_cycles(cw_page *page, uint64_t cycles, uint64_t executions) {
 }
 
 static void put_reasons(cw_page *page, why *self, const row_waits *row) {
-    const total *sorted = sorted_totals(self, row);
+    sort_totals(self, row);
     uint64_t rest = row->cycles;
-    for (size_t i = 0; i < row->reasons && (!self->reasons || i < self->reasons); i++) {
-        const reason *of = &sorted[i].reason;
-        put_cycles(page, sorted[i].cycles, row->executions);
+    for (size_t i = 0; i < self->sorted.count && (!self->reasons || i < self->reasons); i++) {
+        const total *of = &self->sorted.at[i];
+        put_cycles(page, of->cycles, row->executions);
         cw_pad(page, 44);
         cw_put(page, text_of(self, of));
         if (of->culprit) {
@@ -128,7 +131,7 @@ static void put_reasons(cw_page *page, why *self, const row_waits *row) {
             cw_put_row(page, &self->rows, of->culprit - 1);
         }
         cw_put(page, "\n");
-        rest -= sorted[i].cycles;
+        rest -= of->cycles;
     }
     if (rest) {
         put_cycles(page, rest, row->executions);
@@ -167,13 +170,14 @@ static json_t *json(void *state) {
     cw_row_list chosen = cw_rows_choose(&self->rows, self->top);
     for (size_t i = 0; i < chosen.count; i++) {
         const row_waits *row = cw_row_data(&self->rows, chosen.at[i]);
-        const total *sorted = sorted_totals(self, row);
+        sort_totals(self, row);
         json_t *entry = cw_row_json(&self->rows, chosen.at[i]), *waits = json_array();
-        for (const total *at = sorted; at < sorted + row->reasons; at++) {
-            uint64_t culprit = at->reason.culprit;
+        for (size_t j = 0; j < self->sorted.count; j++) {
+            const total *at = &self->sorted.at[j];
+            uint64_t culprit = at->culprit;
             json_array_append_new(
-                waits, json_pack("{sososo*}", "Cause", cw_json_text(text_of(self, &at->reason)),
-                                 "Cycles", cw_json_count(at->cycles), "Culprit",
+                waits, json_pack("{sososo*}", "Cause", cw_json_text(text_of(self, at)), "Cycles",
+                                 cw_json_count(at->cycles), "Culprit",
                                  culprit ? cw_row_json(&self->rows, culprit - 1) : NULL));
         }
         json_object_update_new(entry,
