@@ -60,7 +60,7 @@ static void add_any_dep(const renamer *self, cw_instr *instr, size_t first, cons
     static const cw_read ordinary = {0};
     const cw_read *advanced = read->details ? &read->details->advanced : &ordinary;
     int advance = read->slack + cw_advance_of(advanced, from.facts.id);
-    if (read->kind == ADVANCED_READ) {
+    if (read->details && read->kind == ADVANCED_READ) {
         read->details->known[from.facts.id % KNOWN_ADVANCES].id = from.facts.id;
         read->details->known[from.facts.id % KNOWN_ADVANCES].cycles = (uint16_t)advance;
     }
