@@ -146,7 +146,7 @@ static uint64_t busy_before(cw_waits *self, const cw_unit_plan *plan) {
     units->free = self->free_before;
     units->available = self->available_before;
     units->reserved = self->reserved_before;
-    uint64_t busy = cw_units_busy(units, plan);
+    uint64_t busy = cw_units_test(units, plan); /* which does not go by `restricted` */
     units->free = free;
     units->available = available;
     units->reserved = reserved;

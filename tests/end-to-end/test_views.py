@@ -178,3 +178,10 @@ def test_each_line_of_a_long_listing_has_its_own_row():
     write("long.ops", "int_mul r1 <- r1 pc=0x40\n" * 10_010)
     rows = run("jaguar", "long.ops", "--view=why", "--skip=10005")["views"]["why"]["Instructions"]
     assert [row["Instruction"] for row in rows if row["Executions"]] == list(range(10_005, 10_010))
+
+
+def test_why_blames_a_group_that_was_reserved():
+    core = write("c.ini", "[core]\ninclude = parts/out-of-order.ini\n[units]\np0 = 1\np1 = 1\nboth = p0, p1\n"
+                          "[kind int_div]\nlatency = 1\nuses = p0, p1, both*9\n[kind int_alu]\nlatency = 1\nuses = both\n")
+    rows = run(core, write("a.ops", "int_div r1 <- r2\nint_alu r3 <- r4\n"), "--view=why")["views"]["why"]["Instructions"]
+    assert [wait["Cause"] for wait in rows[1]["Waits"]] == ["unit p0, p1"]
