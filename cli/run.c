@@ -65,7 +65,7 @@ static void give_results(cli_context *cli, settings *s, cw_model *model, size_t 
         if (measures) {
             json_object_set_new(result, "measure", measurement_json(&host));
         }
-        cli_print_json(result);
+        report_print_json(result, &s->needs);
     } else {
         if (title) {
             printf("\n%s\n\n", title);
@@ -152,6 +152,15 @@ static bool prepare_reports(cli_context *cli, settings *s) {
            report_add_views(cli, cli->operands.at[0], &s->core, &s->needs);
 }
 
+static cw_design *load_design(cli_context *cli, settings *s) {
+    cw_design *design = cw_design_load(cli->registry, cli->operands.at[0], &s->core, &cli->error);
+    if (design && s->json && report_spell_rows(cli, design, &s->core, &s->needs)) {
+        cw_design_free(design);
+        design = cw_design_load(cli->registry, cli->operands.at[0], &s->core, &cli->error);
+    }
+    return design;
+}
+
 static bool run(cli_context *cli) {
     settings s = {0};
     cli_group groups[] = {cli_core_group(&s.core), cli_input_group(&s.request),
@@ -160,10 +169,7 @@ static bool run(cli_context *cli) {
     if (!s.json && !s.core.views.count) {
         s.core = cli_with_view(cli->arena, s.core, "summary");
     }
-    cw_design *design =
-        prepare_reports(cli, &s)
-            ? cw_design_load(cli->registry, cli->operands.at[0], &s.core, &cli->error)
-            : NULL;
+    cw_design *design = prepare_reports(cli, &s) ? load_design(cli, &s) : NULL;
     bool good = design && run_design(cli, &s, design);
     cw_output_discard(&s.log.output);
     json_decref(s.page);

@@ -18,10 +18,17 @@ typedef struct report_needs {
     bool log;           /* the core must then have a pipeline */
     const char *window; /* the value of --window, or NULL */
     cw_words hidden;    /* filled in: the views that the user did not ask for */
+    cw_words spelt;     /* likewise: those whose rows come as text, to be printed as arrays */
 } report_needs;
 
 bool report_add_views(cli_context *cli, const char *core, cw_overrides *overrides,
                       report_needs *needs);
+
+/* For --json. True if it changed `overrides`, so that the design must be loaded again. */
+bool report_spell_rows(cli_context *cli, const cw_design *design, cw_overrides *overrides,
+                       report_needs *needs);
+/* Prints a run's result on a line, and frees it. */
+void report_print_json(json_t *result, const report_needs *needs);
 
 /* What a page shows: "kind", "title", and what its command adds; see templates/report/page.js. */
 json_t *report_page(const char *kind, const char *title);

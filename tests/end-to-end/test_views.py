@@ -185,3 +185,26 @@ def test_why_blames_a_group_that_was_reserved():
                           "[kind int_div]\nlatency = 1\nuses = p0, p1, both*9\n[kind int_alu]\nlatency = 1\nuses = both\n")
     rows = run(core, write("a.ops", "int_div r1 <- r2\nint_alu r3 <- r4\n"), "--view=why")["views"]["why"]["Instructions"]
     assert [wait["Cause"] for wait in rows[1]["Waits"]] == ["unit p0, p1"]
+
+
+@pytest.mark.parametrize("iterations", [6_553, 6_554, 20_000])
+def test_pressure_outgrows_its_narrow_counts(iterations):
+    listing = write("a.ops", "int_div r1 <- r2\nint_alu r3 <- r4\n")
+    cells = view(small_core("out-of-order"), "resource_pressure", listing, "--iterations", iterations)
+    assert [cell["ResourceUsage"] for cell in cells["ResourcePressureInfo"]] == [10, 1, 1, 10]
+
+
+def test_a_finished_timeline_leaves_the_other_views_listening():
+    arguments = (small_core("out-of-order"), write("a.ops", "load r1 <- [r2]\nint_alu r2 <- r1\n"),
+                 "--iterations", 5000, "--warmup", 3000)
+    others = EVERY_VIEW.replace("timeline,", "")
+    views = run(*arguments, "--view", EVERY_VIEW, "--set", "timeline.max_cycles=0")["views"]
+    assert len(views.pop("timeline")["TimelineInfo"]) == 100
+    assert views == run(*arguments, "--view", others)["views"]
+
+
+def test_printed_rows_are_the_arrays_that_the_view_would_make():
+    arguments = ("run", "big", EXAMPLES / "array-sum.ops", "--iterations", 20, "--view", "pipeline,why", "--json")
+    printed = corewire(*arguments).stdout
+    assert '"instructions": [[0, 0, ' in printed
+    assert printed == corewire(*arguments, "--set", "pipeline.rows=arrays").stdout
