@@ -3,7 +3,7 @@
 #include <corewire/core.h>
 
 /* Those that complete in one cycle go out together. Longer latencies get an event each. */
-enum { HORIZON = 64 };
+enum { HORIZON = 64, FIRST_ROOM = 8 };
 
 typedef struct bucket {
     cw_instr **end, **limit, **first;
@@ -236,6 +236,10 @@ static void prepare(void *state) {
     execute *self = state;
     self->defers |= !self->base.core->stream.closed;
     cw_annex_add(&self->base, self->defers ? sizeof(progress) : 0);
+    cw_instr **room = CW_NEW(self->base.arena, cw_instr *, (size_t)HORIZON * FIRST_ROOM);
+    for (size_t i = 0; i < HORIZON; i++, room += FIRST_ROOM) {
+        self->buckets[i] = (bucket){room, room + FIRST_ROOM, room, FIRST_ROOM};
+    }
 }
 
 static void on_resume(void *self, cw_msg msg) {

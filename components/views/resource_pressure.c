@@ -160,13 +160,13 @@ static void put_instances(cw_page *page, const cw_core *core, bool named) {
     unsigned column = 0;
     for (size_t unit = 0; unit < core->unit_count && !core->units[unit].group; unit++) {
         for (unsigned instance = 0; instance < core->units[unit].count; instance++) {
-            cw_put(page, "[");
-            cw_put_uint(page, unit);
+            char label[2 * CW_UINT_DIGITS + 3] = "[", *end = cw_print_uint(label + 1, unit);
             if (core->units[unit].count > 1) {
-                cw_put(page, ".");
-                cw_put_uint(page, instance);
+                *end = '.';
+                end = cw_print_uint(end + 1, instance);
             }
-            cw_put(page, "]");
+            *end++ = ']';
+            cw_put_plain(page, label, (size_t)(end - label));
             cw_pad(page, named ? WIDTH - 1 : (column += WIDTH));
             if (named) {
                 cw_put(page, "- ");

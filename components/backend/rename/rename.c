@@ -291,7 +291,11 @@ static void on_flushed(void *state, cw_msg msg) {
 /* Until the start, more instructions may come that keep registers from sharing a cell. */
 static void *learn(void *state, cw_desc *desc) {
     renamer *self = state;
-    return self->cells ? cw_rename_plan(&self->planner, desc) : NULL;
+    rename_plan *plan = self->cells ? cw_rename_plan(&self->planner, desc) : NULL;
+    if (plan && plan->move_file && !self->shared) {
+        self->shared = cw_alloc(self->base.arena, self->base.core->ring_size, sizeof *self->shared);
+    }
+    return plan;
 }
 
 static bool init(void *self) {
@@ -305,7 +309,6 @@ static void start(void *state) {
     cw_rename_planner_init(&self->planner, core, self->in_order);
     self->cells = CW_NEW(core->arena, value, self->planner.cells.count);
     self->zero = CW_NEW(core->arena, uint64_t, core->isa->register_count / 64 + 1);
-    self->shared = cw_alloc(core->arena, core->ring_size, sizeof *self->shared);
     for (size_t i = 0; i < core->ring_size; i++) {
         core->ring[i]->deps = cw_annex(&self->base, core->ring[i]);
         core->ring[i]->dep_room = USUAL_DEPS;
