@@ -47,7 +47,9 @@ bool cw_register_class_find(cw_component *owner, const char *key, const char *na
                             const cw_register_class **found) {
     const cw_isa *isa = isa_of(owner->core);
     for (size_t i = 0; i < isa->class_count; i++) {
-        if (strcasecmp(isa->classes[i].name, name) == 0) {
+        /* Each region asks again, and most of an LLVM target's many classes differ at once. */
+        if ((*isa->classes[i].name | ' ') == (*name | ' ') &&
+            strcasecmp(isa->classes[i].name, name) == 0) {
             *found = &isa->classes[i];
             return true;
         }
