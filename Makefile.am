@@ -54,6 +54,7 @@ unit_tests_LDADD = $(CUNIT_LIBS) $(LDADD)
 
 # `make profiled` builds the commands twice, the second time guided by a profile of the first.
 # profile.mk keeps the flags for later builds, in which an edited function just goes without.
+# What GCC guesses to be uninitialized varies with the profile, so only the first build stops at it.
 profiled_objects = $(sort $(corewire_OBJECTS) $(corewire_mca_OBJECTS))
 PROFILE = $(if $(filter $@,$(profiled_objects) $(bin_PROGRAMS)),$(PROFILE_FLAGS))
 -include profile.mk
@@ -63,7 +64,7 @@ profiled:
 	@$(MAKE) $(AM_MAKEFLAGS) PROFILE_FLAGS=-fprofile-generate shared_PROGRAMS= all
 	$(srcdir)/build-aux/train
 	@rm -f $(profiled_objects)
-	@echo 'PROFILE_FLAGS = -fprofile-use -fprofile-correction -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch' >profile.mk
+	@echo 'PROFILE_FLAGS = -fprofile-use -fprofile-correction -fprofile-partial-training -Wno-missing-profile -Wno-coverage-mismatch -Wno-error=maybe-uninitialized' >profile.mk
 	@$(MAKE) $(AM_MAKEFLAGS) all
 
 builtins.c: $(component_sources) build-aux/list-table Makefile

@@ -86,7 +86,7 @@ char *cw_print_uint(char *to, uint64_t value) {
 }
 
 void cw_put_uint(cw_page *page, uint64_t value) {
-    char text[CW_UINT_DIGITS];
+    char text[CW_UINT_DIGITS] = "";
     cw_put_plain(page, text, (size_t)(cw_print_uint(text, value) - text));
 }
 
