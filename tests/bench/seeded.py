@@ -135,5 +135,5 @@ class Inputs:
     @cached_property
     def embedder(self) -> Path:
         measure("cc", "-O2", f"-I{TOP}/framework/include", f"-I{TOP}/components/common/include", EXAMPLES / "embed.c",
-                *BUILD.glob("libcorewire*.so.1"), f"-Wl,-rpath,{BUILD}", "-o", self.folder / "embed")
+                *BUILD.glob("libcorewire*.so.*"), f"-Wl,-rpath,{BUILD}", "-o", self.folder / "embed")
         return self.folder / "embed"
