@@ -129,7 +129,7 @@ static bool read_key(reader *in, const cw_key *key, bool of_kind, setting *setti
     }
     setting *set = &settings[id];
     in->timing->ops_use_kinds |= id == KEY_KIND || id == KEY_OPERANDS;
-    if (of_kind && strncmp(key->where.file, "--", 2) == 0) {
+    if (of_kind && cw_is_option(key->where.file)) {
         in->timing->kind_option = key;
     }
     set->key = key;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+bool cw_is_option(const char *file) { return file && strncmp(file, "--", 2) == 0; }
+
 __attribute__((format(printf, 2, 0))) static void append(cw_error *error, const char *format,
                                                          va_list arguments) {
     size_t used = strlen(error->text);
@@ -17,7 +19,7 @@ bool cw_fail_more(cw_error *error, const char *format, ...) {
 }
 
 bool cw_vfail(cw_error *error, cw_where where, const char *format, va_list arguments) {
-    error->status = where.file && strncmp(where.file, "--", 2) == 0 ? 2 : 1;
+    error->status = cw_is_option(where.file) ? 2 : 1;
     error->text[0] = '\0';
     if (where.file && where.line) {
         cw_fail_more(error, "%s:%u: ", where.file, where.line);

@@ -45,7 +45,7 @@ bool cw_parse_uint(const char *text, uint64_t *value) {
 }
 
 char *cw_path_beside(cw_arena *arena, const char *file, const char *path) {
-    const char *slash = file && strncmp(file, "--", 2) != 0 ? strrchr(file, '/') : NULL;
+    const char *slash = file && !cw_is_option(file) ? strrchr(file, '/') : NULL;
     if (path[0] == '/' || !slash) {
         return cw_strdup(arena, path);
     }

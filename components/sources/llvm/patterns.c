@@ -61,16 +61,14 @@ static bool matches_any(const char *pattern, cw_words names) {
     return false;
 }
 
-static bool is_option(cw_where where) { return strncmp(where.file, "--", 2) == 0; }
-
 /* Whether it was written for this instruction set alone: beside `timing`, or on top of it. */
 static bool is_tied(const search *self, const cw_op_pattern *pattern) {
     const cw_key *timing = cw_section_key(self->core->section, "timing");
     const cw_key *include = cw_section_key(self->core->section, "include");
-    if (!self->core->timing || is_option(pattern->where)) {
+    if (!self->core->timing || cw_is_option(pattern->where.file)) {
         return self->core->timing;
     }
-    return !is_option(timing->where) &&
+    return !cw_is_option(timing->where.file) &&
            strcmp(pattern->where.file, (include ? include : timing)->where.file) == 0;
 }
 
@@ -139,7 +137,8 @@ static bool is_suspect(const search *self, const cw_op_pattern *pattern) {
         return false;
     }
     const char *meant = suggest(self, pattern->text);
-    return is_option(pattern->where) || (meant && !is_spelt_too(self, meant, pattern->where.file));
+    return cw_is_option(pattern->where.file) ||
+           (meant && !is_spelt_too(self, meant, pattern->where.file));
 }
 
 static void keep_suspects(search *self) {

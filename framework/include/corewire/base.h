@@ -111,6 +111,8 @@ typedef struct cw_where {
     unsigned line;
 } cw_where;
 
+bool cw_is_option(const char *file); /* false for NULL */
+
 typedef struct cw_error {
     int status;      /* the exit status that it deserves: 1, or 2 for a mistake in an option */
     char text[4096]; /* "file:line: what is wrong; what to do" */
